@@ -1,0 +1,1 @@
+//! A strict emulator of Compute Engine and Cloud TPU.

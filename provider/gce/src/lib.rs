@@ -1,0 +1,1 @@
+//! A Pulumi provider for Compute Engine VMs and Cloud TPUs.

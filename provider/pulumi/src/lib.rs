@@ -1,0 +1,1 @@
+//! The Pulumi provider protocol, driven by a typed model.

@@ -1,0 +1,1 @@
+//! Tests of the provider against the emulator.
