@@ -1,1 +1,19 @@
 //! A Pulumi provider for Compute Engine VMs and Cloud TPUs.
+//!
+//! Each resource is a [`kind::Kind`]: a struct that declares its properties, and hooks for what the
+//! declaration cannot say. [`lifecycle`] does the rest, in the same way for all of them.
+
+pub mod cloud;
+pub mod compute;
+pub mod config;
+pub mod id;
+pub mod journal;
+pub mod kind;
+pub mod labels;
+pub mod lifecycle;
+pub mod provider;
+pub mod text;
+pub mod tpu;
+pub mod wire;
+
+pub use provider::Gce;

@@ -1,1 +1,18 @@
-//! A small client for Google's REST APIs.
+//! A small client for Google's REST APIs. This crate knows nothing of Pulumi.
+
+pub mod auth;
+mod client;
+mod endpoints;
+mod environment;
+pub mod error;
+mod http;
+pub mod links;
+mod operations;
+mod request;
+mod retry;
+
+pub use client::{Client, Settings};
+pub use endpoints::{Api, Endpoints};
+pub use environment::Environment;
+pub use operations::{Operation, Poll};
+pub use request::{Request, new_request_id};

@@ -1,0 +1,72 @@
+//! A configured provider: what all the resources of one run share.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::Result;
+use google_client::{Client, Environment};
+use pulumi_provider::engine;
+use serde_json::Value as Json;
+use tokio::sync::{OnceCell, OwnedMutexGuard};
+
+use crate::config::Config;
+use crate::journal::Journal;
+
+pub struct Cloud {
+    pub config: Config,
+    pub client: Client,
+    pub journal: Journal,
+    locks: Keyed<tokio::sync::Mutex<()>>,
+    look_ups: Keyed<OnceCell<Option<Json>>>,
+}
+
+impl Cloud {
+    pub fn new(
+        config: Config,
+        environment: &Environment,
+        project_directory: &Path,
+    ) -> Result<Cloud> {
+        let settings = config.client_settings(environment)?;
+        if let Some(host) = &settings.endpoints.emulator {
+            engine::warn(format!(
+                "GCE_EMULATOR_HOST is set: this run talks to the emulator at {host}, not to Google Cloud"
+            ));
+        }
+        Ok(Cloud {
+            config,
+            client: Client::new(settings),
+            journal: Journal::new(environment, project_directory),
+            locks: Keyed::default(),
+            look_ups: Keyed::default(),
+        })
+    }
+
+    /// Serialises the changes to one thing that several resources write, such as a VM.
+    pub async fn lock(&self, link: &str) -> OwnedMutexGuard<()> {
+        self.locks.get(link).lock_owned().await
+    }
+
+    /// Runs `look_up` once for all the resources of the run. A failure is not remembered.
+    pub async fn shared(
+        &self,
+        key: &str,
+        look_up: impl Future<Output = Result<Option<Json>>>,
+    ) -> Result<Option<Json>> {
+        self.look_ups
+            .get(key)
+            .get_or_try_init(|| look_up)
+            .await
+            .cloned()
+    }
+}
+
+#[derive(Default)]
+struct Keyed<T>(Mutex<HashMap<String, Arc<T>>>);
+
+impl<T: Default> Keyed<T> {
+    fn get(&self, key: &str) -> Arc<T> {
+        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        entries.entry(key.into()).or_default().clone()
+    }
+}

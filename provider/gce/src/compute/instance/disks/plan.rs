@@ -1,0 +1,253 @@
+//! What a change to a VM's disks means.
+
+use anyhow::{Result, bail};
+use base64::prelude::*;
+use google_client::links::{self, last_segment};
+use pulumi_provider::diff::{Change, Plan, Sides, counterparts};
+use pulumi_provider::model::Effect;
+use pulumi_provider::value::NULL;
+use pulumi_provider::{Value, engine, outputs};
+use sha2::{Digest, Sha256};
+
+use super::{IMAGE, LABELS, POLICY, SIZE, fields, has_own_key};
+use crate::compute::instance::{Step, field};
+use crate::compute::{images, machine_types};
+use crate::kind::Site;
+use crate::labels;
+use crate::lifecycle::notes::Notes;
+use crate::lifecycle::replacement::{contested_disk, keeps_name};
+
+pub fn align(sides: &mut Sides) {
+    if sides.is_create() {
+        return;
+    }
+    images::align(sides, IMAGE);
+    // The image brings features of its own.
+    let features = "bootDisk.guestOsFeatures";
+    let has = |feature: &Value| sides.state.at(features).items().contains(feature);
+    if sides.desired.at(features).is_set() && sides.desired.at(features).items().iter().all(has) {
+        sides.keep(features);
+    }
+    if !sides.inputs.at("bootDisk.initializeParams").is_null() {
+        let once_ours = sides.declared().at(LABELS);
+        let merged = labels::merge(
+            sides.state.at(LABELS),
+            &[once_ours],
+            sides.desired.at(LABELS),
+        );
+        sides.desired.set(LABELS, merged);
+    }
+    keep_undeclared(sides, "attachedDisks");
+    if machine_types::bundles_local_ssds(sides.state["machineType"].str()) {
+        keep_bundled_ssds(sides);
+    }
+}
+
+/// Asks for the items that the program neither declares nor used to.
+fn keep_undeclared(sides: &mut Sides, list: &str) {
+    let current = sides.state[list].items();
+    let mut ours = counterparts(field(list), sides.desired[list].items(), current);
+    ours.extend(counterparts(
+        field(list),
+        sides.declared()[list].items(),
+        current,
+    ));
+    let mut desired = sides.desired.remove(list);
+    for (index, disk) in current.iter().enumerate() {
+        let becomes_boot_disk = links::same(
+            disk["source"].str(),
+            sides.desired.at("bootDisk.source").str(),
+        );
+        if !ours.contains(&Some(index)) && !becomes_boot_disk {
+            desired.push(disk.clone());
+        }
+    }
+    sides.desired.insert(list, desired);
+}
+
+fn keep_bundled_ssds(sides: &mut Sides) {
+    let mut desired = sides.desired.remove("scratchDisks");
+    for disk in sides.state["scratchDisks"]
+        .items()
+        .iter()
+        .skip(desired.items().len())
+    {
+        desired.push(disk.clone());
+    }
+    sides.desired.insert("scratchDisks", desired);
+}
+
+pub fn refine(site: &Site, sides: &Sides, plan: &mut Plan) {
+    // An import takes a write-only value on trust, but a key can be checked against its hash.
+    for change in plan.within("bootDisk.diskEncryptionKeyRaw") {
+        let key = BASE64_STANDARD
+            .decode(sides.desired.at(&change.path).str())
+            .unwrap_or_default();
+        let hash = BASE64_STANDARD.encode(Sha256::digest(key));
+        if hash != sides.state.at("bootDisk.diskEncryptionKeySha256").str() {
+            change.effect = Effect::Replace;
+        }
+    }
+    // Another disk has its own key and features.
+    if plan.touches("bootDisk.source") {
+        for change in plan.within("bootDisk") {
+            change.effect = Effect::stopped(Step::AttachBootDisk);
+        }
+    }
+    if Notes::of(&sides.state).boot_disk_detached {
+        plan.changes.push(Change::at(
+            "bootDisk.source",
+            Effect::stopped(Step::AttachBootDisk),
+        ));
+    }
+    if let Some((wanted, current)) = shrinking(sides)
+        && plan
+            .changes
+            .extract_if(.., |change| change.path.is(SIZE) && !change.edited)
+            .count()
+            > 0
+    {
+        plan.warnings.push(format!(
+            "the boot disk of {site} has grown to {current} GB and cannot shrink to {wanted}: set {SIZE} to {current}"
+        ));
+    }
+    // Google attaches an existing disk of the VM's name instead of making one.
+    let is_reused = sides.state.at("bootDisk.autoDelete").is_false()
+        && sides.inputs.at("bootDisk.source").is_null()
+        && last_segment(sides.state.at("bootDisk.source").str()) == site.id.name();
+    if is_reused && plan.replaces() && keeps_name(site, sides) {
+        plan.warnings.push(format!(
+            "the boot disk of {site} is kept, and its replacement will start from it instead of from \
+             initializeParams: delete the disk or rename the VM for a fresh one"
+        ));
+    }
+    if sides.desired["attachedDisks"].is_unknown() && !plan.replaces() {
+        plan.warnings.push(format!(
+            "attachedDisks is not known yet. {site} stays; its disks are attached and detached as needed"
+        ));
+    }
+}
+
+fn shrinking(sides: &Sides) -> Option<(f64, f64)> {
+    let sizes = sides
+        .desired
+        .at(SIZE)
+        .number()
+        .zip(sides.state.at(SIZE).number());
+    sizes.filter(|(wanted, current)| wanted < current)
+}
+
+pub fn review(site: &Site, sides: &Sides, plan: &Plan) -> Result<()> {
+    if let Some((wanted, current)) = shrinking(sides).filter(|_| plan.touches(SIZE)) {
+        bail!(
+            "{SIZE} is {wanted} GB, but the boot disk of {site} has {current} GB and a disk cannot shrink: \
+             set it to {current} or more, or run `pulumi up --replace` for a new VM with a new disk"
+        );
+    }
+    let old = sides.state.at("bootDisk.source").str();
+    if sides
+        .desired
+        .at("bootDisk.source")
+        .text()
+        .is_some_and(|new| !links::same(new, old))
+    {
+        engine::warn(format!(
+            "the old boot disk {} is detached and kept",
+            last_segment(old)
+        ));
+    }
+    Ok(())
+}
+
+/// A disk that the VM cannot start with, because the program does not give its key.
+pub fn without_key(sides: &Sides) -> Option<String> {
+    let target = outputs::overlay(&super::SPEC.model.fields, &sides.desired, &sides.state);
+    let is_same_boot_disk = links::same(
+        target.at("bootDisk.source").str(),
+        sides.state.at("bootDisk.source").str(),
+    );
+    let boot = is_same_boot_disk.then_some(&target["bootDisk"]);
+    let mut disks = boot.into_iter().chain(target["attachedDisks"].items());
+    let locked = disks.find(|disk| {
+        disk["diskEncryptionKeySha256"].is_set()
+            && disk["kmsKeySelfLink"].is_zero()
+            && !has_own_key(disk)
+    });
+    locked.map(|disk| last_segment(disk["source"].str()).into())
+}
+
+pub fn losses(state: &Value) -> Option<String> {
+    let candidates = [
+        (
+            state.at("bootDisk.autoDelete").is_true(),
+            "its boot disk and all that is on it",
+        ),
+        (state["scratchDisks"].is_set(), "the data on its local SSDs"),
+    ];
+    let lost: Vec<&str> = candidates
+        .into_iter()
+        .filter(|(is_lost, _)| *is_lost)
+        .map(|(_, loss)| loss)
+        .collect();
+    (!lost.is_empty()).then(|| lost.join(", and "))
+}
+
+pub fn contested(sides: &Sides) -> Option<String> {
+    let disks = |vm: &'_ Value| -> Vec<Value> {
+        std::iter::once(&vm["bootDisk"])
+            .chain(vm["attachedDisks"].items())
+            .cloned()
+            .collect()
+    };
+    contested_disk(&disks(&sides.inputs), &disks(&sides.state), "source")
+}
+
+pub fn foresee(sides: &Sides, plan: &Plan, outputs: &mut Value) {
+    if plan.touches("bootDisk.source") {
+        outputs.insert(
+            "bootDisk",
+            outputs::foresee(fields("bootDisk"), &sides.desired["bootDisk"], &NULL),
+        );
+    }
+    let machine_type = &sides.desired["machineType"];
+    if sides.is_create()
+        && (machine_type.is_unknown() || machine_types::bundles_local_ssds(machine_type.str()))
+    {
+        outputs.insert("scratchDisks", Value::unknown());
+    }
+}
+
+pub fn trim_import(state: &Value, inputs: &mut Value) {
+    let was_made_with_vm = last_segment(state.at("bootDisk.source").str()) == state["name"].str()
+        && (state.at(IMAGE).is_set() || state.at("bootDisk.initializeParams.snapshot").is_set());
+    let unwanted = if was_made_with_vm {
+        "bootDisk.source"
+    } else {
+        "bootDisk.initializeParams"
+    };
+    let chosen_by_google = [
+        "bootDisk.guestOsFeatures",
+        "bootDisk.interface",
+        "bootDisk.initializeParams.architecture",
+    ];
+    for path in chosen_by_google.into_iter().chain([unwanted, POLICY]) {
+        inputs.set(path, &NULL);
+    }
+    if machine_types::bundles_local_ssds(state["machineType"].str()) {
+        inputs.remove("scratchDisks");
+    }
+    let forget_numbered_name = |disk: &mut Value| {
+        let name = disk["deviceName"].str();
+        if name.starts_with("persistent-disk-") || name.starts_with("local-ssd-") {
+            disk.remove("deviceName");
+        }
+    };
+    inputs.get_mut("bootDisk").map(forget_numbered_name);
+    for list in ["attachedDisks", "scratchDisks"] {
+        inputs
+            .get_mut(list)
+            .into_iter()
+            .flat_map(Value::items_mut)
+            .for_each(forget_numbered_name);
+    }
+}

@@ -1,0 +1,247 @@
+//! `compute.Instance`.
+
+mod disks;
+mod hardware;
+mod metadata;
+pub mod model;
+mod nics;
+mod power;
+mod scheduling;
+mod update;
+
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use google_client::{Api, Request};
+use pulumi_provider::diff::{Change, Plan, Sides};
+use pulumi_provider::model::{Effect, Field};
+use pulumi_provider::provider::Checking;
+use pulumi_provider::value::NULL;
+use pulumi_provider::{Value, outputs};
+use serde_json::Value as Json;
+
+use crate::kind::{DNS_NAME, Kind, Site, Spec, resource_model};
+use crate::lifecycle::Work;
+use crate::{labels, wire};
+pub use update::Step;
+
+const MAX_TAGS: usize = 64;
+
+static SPEC: Spec = Spec {
+    token: "compute/instance:Instance",
+    noun: "VM",
+    api: Api::Compute,
+    ids: &[
+        "projects/{project}/zones/{zone}/instances/{name}",
+        "{project}/{zone}/{name}",
+        "{name}",
+    ],
+    naming: DNS_NAME,
+    model: LazyLock::new(resource_model::<model::Instance>),
+};
+
+fn field(path: &str) -> &'static Field {
+    SPEC.field(path)
+}
+
+pub struct InstanceKind;
+
+#[async_trait]
+impl Kind for InstanceKind {
+    fn spec(&self) -> &'static Spec {
+        &SPEC
+    }
+
+    fn check(&self, checking: &mut Checking) {
+        let Checking {
+            inputs,
+            recorded,
+            failures,
+            ..
+        } = checking;
+        let boot_disk = &inputs["bootDisk"];
+        let is_unspecified =
+            boot_disk["source"].is_null() && boot_disk["initializeParams"].is_zero();
+        if !boot_disk.is_null() && is_unspecified && recorded.is_zero() {
+            failures.add(
+                "bootDisk",
+                "needs initializeParams with an image or a snapshot, or an existing disk as source",
+            );
+        }
+        let tags = inputs["tags"].items().len();
+        if tags > MAX_TAGS {
+            failures.add("tags", format!("has {tags} tags; Google allows {MAX_TAGS}"));
+        }
+        let affinity = &inputs["reservationAffinity"];
+        if affinity["type"].str() == "SPECIFIC_RESERVATION"
+            && affinity["specificReservation"].is_null()
+        {
+            failures.add(
+                "reservationAffinity.specificReservation",
+                "is required when type is SPECIFIC_RESERVATION",
+            );
+        }
+        let shielded = &inputs["shieldedInstanceConfig"];
+        if shielded["enableVtpm"].is_false() && shielded["enableIntegrityMonitoring"].is_true() {
+            failures.add(
+                "shieldedInstanceConfig.enableIntegrityMonitoring",
+                "needs enableVtpm: turn both on, or both off",
+            );
+        }
+        labels::check(inputs, "bootDisk.initializeParams.labels", failures);
+        metadata::check(inputs, failures);
+        hardware::check(inputs, failures);
+        nics::check(inputs, failures);
+        scheduling::check(inputs, failures);
+    }
+
+    fn align(&self, site: &Site, sides: &mut Sides) {
+        let account = &sides.desired["serviceAccount"];
+        if account["email"].is_null()
+            && account["scopes"].is_set()
+            && sides.state.at("serviceAccount.email").is_zero()
+        {
+            sides.desired.set("serviceAccount.email", "default");
+        }
+        align_confidential(sides);
+        disks::plan::align(sides);
+        hardware::align(sides);
+        metadata::align(site, sides);
+        nics::align(site, sides);
+        power::align(sides);
+        scheduling::align(sides);
+    }
+
+    fn refine(&self, site: &Site, sides: &Sides, plan: &mut Plan) {
+        metadata::refine(sides, plan);
+        nics::refine(site, sides, plan);
+        disks::plan::refine(site, sides, plan);
+    }
+
+    fn losses(&self, state: &Value) -> Option<String> {
+        disks::plan::losses(state)
+    }
+
+    fn contested(&self, sides: &Sides) -> Option<String> {
+        disks::plan::contested(sides).or_else(|| nics::contested(sides))
+    }
+
+    fn review(&self, site: &Site, sides: &Sides, plan: &Plan) -> Result<()> {
+        disks::plan::review(site, sides, plan)?;
+        power::review(site, sides, plan)
+    }
+
+    fn foresee(&self, sides: &Sides, plan: &Plan, outputs: &mut Value) {
+        let power_cycles = plan.touches("desiredStatus")
+            || plan.changes.iter().any(|change| change.effect.stops());
+        let disturbed = [
+            ("cpuPlatform", power_cycles),
+            ("tagsFingerprint", plan.touches("tags")),
+            (
+                "metadataFingerprint",
+                plan.touches("metadata") || plan.touches("metadataStartupScript"),
+            ),
+        ];
+        for (output, _) in disturbed
+            .into_iter()
+            .filter(|(_, is_disturbed)| *is_disturbed)
+        {
+            outputs.insert(output, Value::unknown());
+        }
+        if !sides.is_create()
+            && (power_cycles
+                || plan
+                    .changes
+                    .iter()
+                    .any(|change| change.effect != Effect::Local))
+        {
+            outputs.insert("currentStatus", &sides.desired["desiredStatus"]);
+        }
+        // Google fills in further settings to suit the ones that are given.
+        for block in ["scheduling", "confidentialInstanceConfig"] {
+            if sides.is_create() || plan.touches(block) {
+                let as_new = outputs::foresee(&SPEC.model.fields, &sides.desired, &NULL);
+                outputs.insert(block, &as_new[block]);
+            }
+        }
+        disks::plan::foresee(sides, plan, outputs);
+        hardware::foresee(sides, plan, outputs);
+        nics::foresee(sides, plan, power_cycles, outputs);
+    }
+
+    fn present(&self, state: &mut Value, inputs: &Value) {
+        metadata::present(state, inputs);
+        let desired_status = match &inputs["desiredStatus"] {
+            given if given.is_null() || state["currentStatus"].is_unknown() => given.clone(),
+            _ => power::heading(state).into(),
+        };
+        state.insert("desiredStatus", desired_status);
+    }
+
+    fn trim_import(&self, state: &Value, inputs: &mut Value) {
+        disks::plan::trim_import(state, inputs);
+        hardware::trim_import(state, inputs);
+        nics::trim_import(inputs);
+    }
+
+    fn is_busy(&self, raw: &Json) -> bool {
+        power::is_changing(wire::text(&raw["status"]))
+    }
+
+    fn completes_create(&self, change: &Change) -> bool {
+        change.path.is("desiredStatus") || change.path.is("networkInterfaces[*].securityPolicy")
+    }
+
+    async fn fetch(&self, site: &Site<'_>) -> Result<Option<Json>> {
+        // The basic view leaves out partner metadata, which `instances.update` would then delete.
+        let request = Request::get(Api::Compute, &site.link()).query("view", "FULL");
+        let Some(mut raw) = site.client().find(&request).await? else {
+            return Ok(None);
+        };
+        disks::fetch_boot_disk(site, &mut raw).await?;
+        Ok(Some(raw))
+    }
+
+    async fn observe(&self, site: &Site<'_>, raw: &Json, prior: &Value) -> Result<Value> {
+        let mut state = wire::read(&SPEC.model.fields, raw);
+        state.insert("metadata", metadata::read(raw));
+        nics::observe(&mut state);
+        disks::observe(site, raw, prior, &mut state).await?;
+        Ok(state)
+    }
+
+    async fn insert_request(&self, site: &Site<'_>, desired: &Value) -> Result<Request> {
+        let mut body = wire::write(&SPEC.model.fields, desired, &site.id);
+        body["metadata"] = metadata::write(desired);
+        body["networkInterfaces"] = nics::write(desired, &site.id);
+        body["disks"] = disks::write(site, desired).await?;
+        Ok(Request::post(Api::Compute, &site.id.collection()).body(body))
+    }
+
+    async fn apply(&self, work: &mut Work<'_>) -> Result<()> {
+        update::apply(work).await
+    }
+}
+
+/// The flag and the type `SEV` say the same thing, and Google may report either or both.
+fn align_confidential(sides: &mut Sides) {
+    let technology = |vm: &Value| {
+        let config = &vm["confidentialInstanceConfig"];
+        let implied = config["enableConfidentialCompute"]
+            .is_true()
+            .then_some("SEV");
+        config["confidentialInstanceType"]
+            .text()
+            .or(implied)
+            .map(String::from)
+    };
+    let given = &sides.desired["confidentialInstanceConfig"];
+    if given.is_set()
+        && !given.has_unknown()
+        && !sides.is_create()
+        && technology(&sides.desired) == technology(&sides.state)
+    {
+        sides.keep("confidentialInstanceConfig");
+    }
+}

@@ -1,0 +1,294 @@
+//! Creating a resource exactly once, however often the attempt is interrupted.
+//!
+//! A resource that already has the name is taken over only with proof that one of our own requests
+//! made it. Going by its name or labels would let `pulumi up --replace` adopt the old resource, which
+//! the engine then deletes.
+
+use anyhow::{Result, anyhow, bail};
+use google_client::error::{ApiError, Cause, OutcomeUnknown, cause_of};
+use google_client::{Operation, Poll, new_request_id};
+use pulumi_provider::model::Effect;
+use pulumi_provider::provider::{Call, Recorded};
+use pulumi_provider::{Value, engine};
+
+use super::notes::{self, Unfinished};
+use super::{Work, planning};
+use crate::id::Id;
+use crate::journal::Entry;
+use crate::kind::Site;
+
+/// How often an insert is sent anew after its operation failed for a passing reason.
+const INSERT_ATTEMPTS: usize = 5;
+
+impl Work<'_> {
+    pub(super) async fn create(&mut self) -> Result<()> {
+        let earlier = self.slot.read();
+        if let Some(entry) = &earlier
+            && self.take_over(entry).await?
+        {
+            return self.finish_taken_over().await;
+        }
+        let result = self.insert().await;
+        // After a kill the entry stays while its name is taken, so that no second name is chosen.
+        let is_clash = result.as_ref().is_err_and(|error| error.is::<NameTaken>());
+        if !(self.must_record || is_clash && earlier.is_some()) {
+            self.slot.clear();
+        }
+        result
+    }
+
+    /// Whether the insert that a killed run journalled made a resource, which is then this one.
+    async fn take_over(&mut self, entry: &Entry) -> Result<bool> {
+        let Ok(id) = Id::parse(self.site.spec(), &entry.id, &self.site.cloud.config) else {
+            return Ok(false);
+        };
+        let site = Site {
+            id,
+            ..self.site.clone()
+        };
+        let request_ids = Vec::from_iter(entry.request_id.clone());
+        match ownership(&site, &self.sides.desired, &request_ids).await? {
+            Ownership::Ours => {}
+            Ownership::Unproven if site.id != self.site.id => {
+                engine::warn(format!(
+                    "an interrupted run may have made {}, which the stack does not hold",
+                    site.id
+                ));
+                return Ok(false);
+            }
+            Ownership::Unproven | Ownership::Absent => return Ok(false),
+        }
+        engine::info(format!("taking over {site}, which an interrupted run made"));
+        self.site = site;
+        self.entry = entry.clone();
+        self.acknowledge();
+        self.owe_power_state(entry.power_state.as_deref()).await;
+        Ok(true)
+    }
+
+    async fn finish_taken_over(&mut self) -> Result<()> {
+        self.settle().await?;
+        // The killed run's inputs are not known, so the resource itself is the only witness.
+        self.edit.old.inputs = Value::default();
+        let plan = planning::compare(&self.site, &self.edit, &self.state).1;
+        if plan.replaces() {
+            let replaced = plan
+                .changes
+                .iter()
+                .filter(|change| change.effect == Effect::Replace);
+            let outdated: Vec<String> = replaced.map(|change| change.path.to_string()).collect();
+            let paths = outdated.join(", ");
+            self.unfinished.get_or_insert_default().outdated = outdated;
+            bail!(
+                "an interrupted run made it with another {paths}, so the next update replaces it"
+            );
+        }
+        self.converge(|_| true).await
+    }
+
+    /// Goes on with a create that ended in partial state.
+    pub(super) async fn resume_create(&mut self) -> Result<()> {
+        let request_ids = self.unfinished.clone().unwrap_or_default().request_ids;
+        if !request_ids.is_empty() {
+            match ownership(&self.site, &self.sides.desired, &request_ids).await? {
+                Ownership::Ours => self.acknowledge(),
+                Ownership::Absent => return self.insert().await,
+                Ownership::Unproven => {
+                    bail!("{}. Run `pulumi refresh` first", name_taken(&self.site))
+                }
+            }
+        }
+        // It vanishes again if its operation fails.
+        let poll = Poll::start();
+        while self.look().await? {
+            if !self.site.kind.is_busy(&self.raw) {
+                return self.converge(|_| true).await;
+            }
+            poll.pause().await;
+        }
+        notes::trust_absence(&self.site, &self.state)?;
+        self.insert().await
+    }
+
+    /// Makes the resource, which must not exist.
+    pub async fn insert(&mut self) -> Result<()> {
+        let kind = self.site.kind;
+        self.sides = planning::to_create(&self.site, &self.edit.inputs);
+        let desired = self.sides.desired.clone();
+        let request = kind.insert_request(&self.site, &desired).await?;
+        let poll = Poll::start();
+        for attempt in 1.. {
+            let request_id = self.announce().await;
+            let operation = match self.site.client().begin(request.clone(), &request_id).await {
+                Ok(operation) => operation,
+                Err(error) => self.recover(error, &desired, &request_id).await?,
+            };
+            self.acknowledge();
+            let error = match self.site.client().finish(operation).await {
+                Ok(operation) => {
+                    operation.warnings().for_each(engine::warn);
+                    break;
+                }
+                Err(error) => error,
+            };
+            let Some(cause) = error
+                .downcast_ref::<ApiError>()
+                .map(|failure| failure.cause)
+            else {
+                return Err(error);
+            };
+            // A failed operation can leave a resource behind, which then has to be tracked.
+            if cause != Cause::AlreadyExists && self.look().await? {
+                return Err(error);
+            }
+            self.disown(&request_id);
+            match cause {
+                Cause::AlreadyExists => return Err(self.clash(error)),
+                Cause::NotReady | Cause::RateLimit if attempt < INSERT_ATTEMPTS => {
+                    poll.pause().await
+                }
+                _ => return Err(error),
+            }
+        }
+        self.forget_state();
+        self.converge(|change| kind.completes_create(change)).await
+    }
+
+    /// After an insert was refused: its operation, if a retry met the work of an earlier attempt.
+    async fn recover(
+        &mut self,
+        error: anyhow::Error,
+        desired: &Value,
+        request_id: &str,
+    ) -> Result<Operation> {
+        let is_clash = cause_of(&error) == Some(Cause::AlreadyExists);
+        if error.is::<OutcomeUnknown>() {
+            if !is_clash {
+                return Err(error);
+            }
+            if let Some(operation) = self
+                .site
+                .kind
+                .find_insert(&self.site, desired, request_id)
+                .await?
+            {
+                return Ok(operation);
+            }
+        }
+        self.disown(request_id);
+        Err(if is_clash { self.clash(error) } else { error })
+    }
+
+    /// Google also says "already exists" about things that the insert would make beside the resource.
+    fn clash(&self, error: anyhow::Error) -> anyhow::Error {
+        let collection = self.site.id.collection();
+        let ours = format!(
+            "{}/{}",
+            google_client::links::last_segment(&collection),
+            self.site.id.name()
+        );
+        let message = format!("{error:#}");
+        match message.contains("projects/") && !message.contains(&ours) {
+            true => error,
+            false => anyhow!(name_taken(&self.site)),
+        }
+    }
+
+    /// Journals an insert before it is sent, and returns its request id.
+    async fn announce(&mut self) -> String {
+        let request_id = new_request_id();
+        self.entry.request_id = Some(request_id.clone());
+        self.slot.write(self.entry.clone()).await;
+        self.track(vec![request_id.clone()], true);
+        request_id
+    }
+
+    /// Google accepted the insert, so whatever has this name is ours.
+    fn acknowledge(&mut self) {
+        self.track(Vec::new(), true);
+    }
+
+    /// The insert made nothing. A stack that holds the id already must not trust the name later.
+    fn disown(&mut self, request_id: &str) {
+        self.track(vec![request_id.into()], !self.is_create());
+    }
+
+    fn track(&mut self, request_ids: Vec<String>, must_record: bool) {
+        self.must_record = must_record;
+        self.unfinished = Some(Unfinished {
+            create: true,
+            request_ids,
+            ..Unfinished::default()
+        });
+    }
+}
+
+#[derive(Debug)]
+struct NameTaken(String);
+
+impl std::fmt::Display for NameTaken {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+fn name_taken(site: &Site) -> NameTaken {
+    NameTaken(format!(
+        "{id} already exists, and nothing shows that this stack made it. To manage it, run `pulumi \
+         import gce:{token} NAME {id}` with this resource's name in the program. To replace one that \
+         the stack holds under this name, set the deleteBeforeReplace option. Otherwise choose \
+         another name",
+        id = site.id,
+        token = site.spec().token,
+    ))
+}
+
+enum Ownership {
+    Ours,
+    Unproven,
+    Absent,
+}
+
+/// Whether one of these inserts made the resource that now has the id. Waits for it to end.
+async fn ownership(site: &Site<'_>, desired: &Value, request_ids: &[String]) -> Result<Ownership> {
+    let mut made = Vec::new();
+    for request_id in request_ids {
+        if let Some(operation) = site.kind.find_insert(site, desired, request_id).await? {
+            let begun = operation.target_id().map(String::from);
+            match site.client().finish(operation).await {
+                Ok(done) => made.push(done.target_id().map(String::from)),
+                // A failed operation proves something only if it names what it left behind.
+                Err(error) if error.is::<ApiError>() => made.extend(begun.map(Some)),
+                Err(error) => return Err(error),
+            }
+        }
+    }
+    let Some(raw) = site.kind.fetch(site).await? else {
+        return Ok(Ownership::Absent);
+    };
+    Ok(
+        match made
+            .iter()
+            .any(|id| id.as_ref().is_none_or(|id| raw["id"] == *id))
+        {
+            true => Ownership::Ours,
+            false => Ownership::Unproven,
+        },
+    )
+}
+
+/// False for an id in state whose insert was never acknowledged, and that someone else now holds.
+pub async fn is_ours(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<bool> {
+    let request_ids = notes::unfinished(site, call, &recorded.state)
+        .unwrap_or_default()
+        .request_ids;
+    if request_ids.is_empty() {
+        return Ok(true);
+    }
+    let desired = planning::to_create(site, &recorded.inputs).desired;
+    let ownership = ownership(site, &desired, &request_ids).await?;
+    if let Ownership::Unproven = ownership {
+        engine::warn(format!("{}. It is left alone", name_taken(site)));
+    }
+    Ok(matches!(ownership, Ownership::Ours))
+}

@@ -1,0 +1,231 @@
+//! Check, Diff, Create, Read, Update and Delete, the same for every kind of resource.
+//!
+//! Four laws hold:
+//! 1. An unchanged program never causes a replacement.
+//! 2. After a create or an import, the next preview is empty. Other drift shows and is repaired.
+//! 3. A preview keeps stable outputs known, and marks those that will change as unknown.
+//! 4. Once a resource exists, no failure, timeout or cancel loses its id.
+
+mod create;
+pub mod notes;
+mod planning;
+pub mod replacement;
+mod state;
+mod work;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use async_trait::async_trait;
+use google_client::error::{Cause, cause_of};
+use pulumi_provider::diff::Plan;
+use pulumi_provider::provider::{Call, Checking, Edit, Failure, Live, Recorded, Resource};
+use pulumi_provider::value::NULL;
+use pulumi_provider::{Model, Value, engine};
+
+use crate::cloud::Cloud;
+use crate::id::{Id, how_to_set, placeholders};
+use crate::journal;
+use crate::kind::{Kind, Site};
+use crate::labels;
+use notes::Notes;
+pub use work::Work;
+
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(30);
+
+pub struct Lifecycle {
+    pub cloud: Arc<Cloud>,
+    pub kind: &'static dyn Kind,
+}
+
+impl Lifecycle {
+    fn site(&self, id: Id) -> Site<'_> {
+        Site {
+            cloud: &self.cloud,
+            kind: self.kind,
+            id,
+        }
+    }
+
+    fn new_site(&self, inputs: &Value) -> Result<Site<'_>> {
+        Ok(self.site(Id::of_inputs(self.kind.spec(), inputs, &self.cloud.config)?))
+    }
+
+    fn recorded_site(&self, id: &str) -> Result<Site<'_>> {
+        Ok(self.site(Id::parse(self.kind.spec(), id, &self.cloud.config)?))
+    }
+
+    /// The name that a killed run gave this resource.
+    fn journalled_name(&self, call: &Call, inputs: &Value) -> Option<String> {
+        let mut unnamed = inputs.clone();
+        unnamed.insert(self.kind.spec().naming?.property, Value::unknown());
+        let entry =
+            notes::slot(&self.new_site(&unnamed).ok()?, call, journal::Call::Create).read()?;
+        Some(self.recorded_site(&entry.id).ok()?.id.name().into())
+    }
+}
+
+#[async_trait]
+impl Resource for Lifecycle {
+    fn model(&self) -> &Model {
+        &self.kind.spec().model
+    }
+
+    fn check(&self, call: &Call, checking: &mut Checking) {
+        let spec = self.kind.spec();
+        if let Some(rule) = spec
+            .naming
+            .filter(|rule| checking.inputs[rule.property].is_null())
+        {
+            let earlier = (checking.recorded[rule.property].text().map(String::from))
+                .or_else(|| self.journalled_name(call, &checking.inputs));
+            let Checking {
+                namer,
+                inputs,
+                failures,
+                ..
+            } = checking;
+            namer.apply(rule, earlier.as_deref(), inputs, failures);
+        }
+        // An existing resource stays where its id says, whatever the provider's defaults are.
+        for part in
+            placeholders(spec.ids[0]).filter(|part| ["project", "region", "zone"].contains(part))
+        {
+            let is_known =
+                !checking.inputs[part].is_null() || self.cloud.config.default_for(part).is_some();
+            if !is_known && checking.recorded.is_zero() {
+                checking
+                    .failures
+                    .add(part, format!("is required: {}", how_to_set(part)));
+            }
+        }
+        if spec.model.has("labels") {
+            labels::check(&checking.inputs, "labels", &mut checking.failures);
+        }
+        self.kind.check(checking);
+    }
+
+    fn plan(&self, call: &Call, edit: &Edit) -> Result<Plan> {
+        let site = self.recorded_site(&edit.old.id)?;
+        let unfinished = notes::unfinished(&site, call, &edit.old.state);
+        Ok(planning::for_engine(&site, edit, unfinished.as_ref()))
+    }
+
+    fn preview_create(&self, inputs: &Value) -> Result<Value> {
+        Ok(planning::preview_create(&self.new_site(inputs)?, inputs))
+    }
+
+    fn preview_update(&self, call: &Call, edit: &Edit) -> Result<Value> {
+        let site = self.recorded_site(&edit.old.id)?;
+        notes::refuse_emulated(&site, &edit.old.state)?;
+        planning::preview_update(
+            &site,
+            edit,
+            notes::unfinished(&site, call, &edit.old.state).as_ref(),
+        )
+    }
+
+    async fn create(&self, call: &Call, inputs: &Value) -> Result<Live, Failure> {
+        let mut work = Work::to_create(self.new_site(inputs)?, call, inputs);
+        let result = watched(call, "creating", work.create()).await;
+        work.conclude(result, "creating").await
+    }
+
+    async fn update(&self, call: &Call, edit: &Edit) -> Result<Live, Failure> {
+        let site = self.recorded_site(&edit.old.id)?;
+        notes::refuse_emulated(&site, &edit.old.state)?;
+        let mut work = Work::to_update(site, call, edit);
+        let result = watched(call, "updating", work.update()).await;
+        work.conclude(result, "updating").await
+    }
+
+    async fn read(&self, call: &Call, recorded: &Recorded) -> Result<Option<Recorded>> {
+        let site = self.recorded_site(&recorded.id)?;
+        notes::refuse_emulated(&site, &recorded.state)?;
+        let found = call.bounded(read(&site, call, recorded)).await;
+        found.with_context(|| format!("reading {site}"))
+    }
+
+    async fn delete(&self, call: &Call, recorded: &Recorded) -> Result<()> {
+        let site = self.recorded_site(&recorded.id)?;
+        notes::refuse_emulated(&site, &recorded.state)?;
+        if let Some(reason) = replacement::deletion_obstacle(&recorded.state) {
+            bail!("{site} cannot be deleted while {reason}");
+        }
+        if recorded.state["deletionPolicy"].str() == "ABANDON" {
+            engine::warn(format!(
+                "deletionPolicy is ABANDON: {site} leaves the stack, and goes on existing"
+            ));
+        } else {
+            let deleted = watched(call, "deleting", delete(&site, call, recorded)).await;
+            deleted.with_context(|| format!("deleting {site}"))?;
+        }
+        notes::slot(&site, call, journal::Call::Update).clear();
+        Ok(())
+    }
+
+    fn refreshes_before_update(&self, state: &Value) -> bool {
+        self.kind.refreshes_before_update(&self.cloud, state)
+    }
+}
+
+/// Runs `work` within the call's time, and shows on the resource's row that it is still going.
+async fn watched(call: &Call, doing: &str, work: impl Future<Output = Result<()>>) -> Result<()> {
+    let progress = async {
+        for intervals in 1.. {
+            tokio::time::sleep(PROGRESS_INTERVAL).await;
+            let waited = humantime::format_duration(PROGRESS_INTERVAL * intervals);
+            engine::status(format!("still {doing} after {waited}"));
+        }
+    };
+    tokio::select! {
+        result = call.bounded(work) => result,
+        () = progress => bail!("waited for too long"),
+    }
+}
+
+async fn read(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<Option<Recorded>> {
+    // An import sends nothing but the id, and `.get()` sends its arguments as both trees.
+    let is_look_up = recorded.state == recorded.inputs;
+    let prior = if is_look_up { &NULL } else { &recorded.state };
+    let Some(raw) = site.kind.fetch(site).await? else {
+        if !is_look_up {
+            notes::trust_absence(site, prior)?;
+        }
+        return Ok(None);
+    };
+    if !create::is_ours(site, call, recorded).await? {
+        return Ok(None);
+    }
+    let observed = state::observe(site, &raw, &recorded.inputs, prior).await?;
+    let mut state = state::complete(site, &observed, &recorded.inputs, prior);
+    let mut inputs = recorded.inputs.clone();
+    if is_look_up {
+        Notes::edit(&mut state, |notes| notes.emulator = site.is_emulated());
+        inputs = state::to_import(site, &state);
+    }
+    // The stack holds this resource now, so no later create may take it over.
+    let mut slot = notes::slot(site, call, journal::Call::Create);
+    if slot.read().is_some_and(|entry| entry.id == site.link()) {
+        slot.clear();
+    }
+    Ok(Some(Recorded {
+        id: site.link(),
+        inputs,
+        state,
+    }))
+}
+
+async fn delete(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<()> {
+    let _alone = site.cloud.lock(&site.link()).await;
+    if !create::is_ours(site, call, recorded).await? {
+        return Ok(());
+    }
+    match site.kind.delete(site, &recorded.state).await {
+        Err(error) if cause_of(&error) == Some(Cause::NotFound) => {
+            notes::trust_absence(site, &recorded.state)
+        }
+        result => result,
+    }
+}

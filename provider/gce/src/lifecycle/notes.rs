@@ -1,0 +1,107 @@
+//! What the provider notes in state for itself, under the output `__gce`.
+
+use anyhow::{Result, ensure};
+use pulumi_provider::Value;
+use pulumi_provider::provider::Call;
+use serde::{Deserialize, Serialize};
+
+use crate::journal::{self, Slot};
+use crate::kind::Site;
+
+pub const KEY: &str = "__gce";
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Notes {
+    /// The resource was made or imported on the emulator.
+    #[serde(skip_serializing_if = "is_default")]
+    pub emulator: bool,
+    /// Kept here because a refresh clears the engine's own record of a partial failure.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unfinished: Option<Unfinished>,
+    /// The family of the image that the disk came from; empty if it has none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub image_family: Option<String>,
+    /// The VM has no boot disk, and `bootDisk` describes the one that it last had.
+    #[serde(skip_serializing_if = "is_default")]
+    pub boot_disk_detached: bool,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Unfinished {
+    /// The create did not end, so the resource may not exist.
+    #[serde(skip_serializing_if = "is_default")]
+    pub create: bool,
+    /// Inserts that Google never acknowledged. While there are any, a resource of this name is ours
+    /// only if one of them made it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub request_ids: Vec<String>,
+    /// The power state to restore.
+    #[serde(skip_serializing_if = "is_default")]
+    pub power_state: Option<String>,
+    /// Replace-only inputs that were edited between a killed create and its rerun.
+    #[serde(skip_serializing_if = "is_default")]
+    pub outdated: Vec<String>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Notes {
+    pub fn of(state: &Value) -> Notes {
+        serde_json::from_value(state[KEY].to_json()).unwrap_or_default()
+    }
+
+    pub fn edit(state: &mut Value, edit: impl FnOnce(&mut Notes)) {
+        let mut notes = Notes::of(state);
+        edit(&mut notes);
+        let notes = Value::from(serde_json::json!(notes));
+        state.insert(KEY, Some(notes).filter(Value::is_set));
+    }
+}
+
+pub fn slot(site: &Site, call: &Call, of: journal::Call) -> Slot {
+    let cloud = if site.is_emulated() {
+        "emulator"
+    } else {
+        "google"
+    };
+    (site.cloud.journal).slot(of, &call.urn, &format!("{cloud} {}", site.id.project()))
+}
+
+/// The work that an earlier run left: what it put in state, and what it journalled before a kill.
+pub fn unfinished(site: &Site, call: &Call, state: &Value) -> Option<Unfinished> {
+    let noted = Notes::of(state).unfinished;
+    let journalled = slot(site, call, journal::Call::Update).read();
+    let Some(entry) = journalled.filter(|entry| entry.id == site.link()) else {
+        return noted;
+    };
+    let mut unfinished = noted.unwrap_or_default();
+    unfinished.create |= entry.request_id.is_some();
+    if !unfinished.request_ids.is_empty() {
+        unfinished.request_ids.extend(entry.request_id);
+    }
+    unfinished.power_state = entry.power_state.or(unfinished.power_state);
+    Some(unfinished)
+}
+
+pub fn refuse_emulated(site: &Site, state: &Value) -> Result<()> {
+    ensure!(
+        site.is_emulated() || !Notes::of(state).emulator,
+        "{site} was made on the emulator, and this run would talk to Google Cloud: set \
+         GCE_EMULATOR_HOST again, or use another stack"
+    );
+    Ok(())
+}
+
+/// The emulator knows nothing of a real resource, so its "not found" must not drop one from state.
+pub fn trust_absence(site: &Site, state: &Value) -> Result<()> {
+    ensure!(
+        !site.is_emulated() || Notes::of(state).emulator,
+        "it was not made on the emulator, which does not have it: unset GCE_EMULATOR_HOST to work \
+         on this stack"
+    );
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! Plans and previews. None of this calls Google.
+
+use anyhow::Result;
+use google_client::links;
+use pulumi_provider::diff::{Change, Plan, Sides};
+use pulumi_provider::model::Effect;
+use pulumi_provider::provider::Edit;
+use pulumi_provider::value::NULL;
+use pulumi_provider::{Value, outputs};
+
+use super::notes::{self, Notes, Unfinished};
+use super::{replacement, state};
+use crate::kind::Site;
+use crate::labels;
+
+/// Compares the new inputs of `edit` with `state`: the recorded one, or a fresh one.
+pub fn compare(site: &Site, edit: &Edit, state: &Value) -> (Sides, Plan) {
+    let mut sides = Sides::new(
+        site.model(),
+        &edit.old.inputs,
+        state,
+        &edit.inputs,
+        &edit.ignored,
+    );
+    for path in Notes::of(state).unfinished.unwrap_or_default().outdated {
+        sides.old_inputs.set(path.as_str(), state.at(path.as_str()));
+    }
+    align(site, &mut sides);
+    let mut plan = Plan::new(site.model(), &sides);
+    if site.model().has("effectiveLabels") {
+        labels::refine(&sides, &mut plan);
+    }
+    // Update makes sure that a number and an id are the same project.
+    if may_be_respelled_project(&sides) {
+        plan.within("project")
+            .for_each(|change| change.effect = Effect::Local);
+    }
+    site.kind.refine(site, &sides, &mut plan);
+    plan.never_replace_for_drift();
+    (sides, plan)
+}
+
+pub fn to_create(site: &Site, inputs: &Value) -> Sides {
+    let mut sides = Sides::new(site.model(), &NULL, &NULL, inputs, &[]);
+    align(site, &mut sides);
+    sides
+}
+
+fn align(site: &Site, sides: &mut Sides) {
+    if site.model().has("deletionPolicy") {
+        if sides.desired["deletionPolicy"].is_null() {
+            sides
+                .desired
+                .insert("deletionPolicy", state::default_deletion_policy(site));
+        }
+        if !sides.is_create() && sides.state["deletionPolicy"].is_zero() {
+            sides.state.insert("deletionPolicy", "DELETE");
+        }
+    }
+    if site.model().has("effectiveLabels") {
+        labels::align(&site.cloud.config, sides);
+    }
+    if linked_project(&sides.state).is_some_and(|project| project == sides.desired["project"].str())
+    {
+        sides.keep("project");
+    }
+    site.kind.align(site, sides);
+}
+
+fn linked_project(state: &Value) -> Option<&str> {
+    links::segment_after(state["selfLink"].str(), "projects")
+}
+
+fn may_be_respelled_project(sides: &Sides) -> bool {
+    let known_as = linked_project(&sides.state).unwrap_or(sides.state["project"].str());
+    (sides.desired["project"].text()).is_some_and(|project| {
+        links::may_be_same_project(project, known_as)
+            && links::may_be_same_project(project, sides.state["project"].str())
+    })
+}
+
+/// The plan that Diff reports.
+pub fn for_engine(site: &Site, edit: &Edit, unfinished: Option<&Unfinished>) -> Plan {
+    let (sides, mut plan) = compare(site, edit, &edit.old.state);
+    if plan.replaces() {
+        replacement::arrange(site, &sides, &mut plan);
+    } else if let Some(unfinished) = unfinished {
+        let output = if unfinished.power_state.is_some() {
+            "currentStatus"
+        } else {
+            notes::KEY
+        };
+        plan.changes.push(Change::at(output, Effect::Local));
+        plan.warnings.push(format!(
+            "an earlier run did not finish its work on {site}; the next update will"
+        ));
+    }
+    plan
+}
+
+pub fn preview_create(site: &Site, inputs: &Value) -> Value {
+    foresee(site, &to_create(site, inputs), &Plan::default())
+}
+
+pub fn preview_update(site: &Site, edit: &Edit, unfinished: Option<&Unfinished>) -> Result<Value> {
+    let (sides, plan) = compare(site, edit, &edit.old.state);
+    site.kind.review(site, &sides, &plan)?;
+    Ok(match unfinished {
+        // The recorded state is not to be trusted, so as little is known as for a new resource.
+        Some(_) => {
+            let mut outputs = preview_create(site, &edit.inputs);
+            for shared in ["effectiveLabels", "pulumiLabels"]
+                .into_iter()
+                .filter(|name| site.model().has(name))
+            {
+                outputs.insert(shared, Value::unknown());
+            }
+            outputs
+        }
+        None => foresee(site, &sides, &plan),
+    })
+}
+
+/// The outputs once `plan` has been carried out.
+pub fn foresee(site: &Site, sides: &Sides, plan: &Plan) -> Value {
+    let mut outputs = outputs::foresee(&site.model().fields, &sides.desired, &sides.state);
+    outputs.insert(notes::KEY, &sides.state[notes::KEY]);
+    if site.model().has("labelFingerprint")
+        && (plan.touches("labels") || plan.touches("pulumiLabels"))
+    {
+        outputs.insert("labelFingerprint", Value::unknown());
+    }
+    site.kind.foresee(sides, plan, &mut outputs);
+    let applied = state::as_applied(site, &sides.desired, &sides.state);
+    state::present(site, &mut outputs, &sides.inputs, &applied);
+    outputs
+}

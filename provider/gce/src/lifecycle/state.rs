@@ -1,0 +1,88 @@
+//! From Google's answer to the outputs that a program sees.
+
+use anyhow::Result;
+use pulumi_provider::diff::IMPORTED;
+use pulumi_provider::{Value, outputs};
+use serde_json::{Value as Json, json};
+
+use super::notes::Notes;
+use crate::kind::Site;
+use crate::labels;
+
+/// What Google reports of the resource, with lists in the order of `inputs`.
+pub async fn observe(site: &Site<'_>, raw: &Json, inputs: &Value, prior: &Value) -> Result<Value> {
+    let mut state = site.kind.observe(site, raw, prior).await?;
+    let earlier = Notes::of(prior);
+    Notes::edit(&mut state, |notes| {
+        notes.emulator = earlier.emulator;
+        notes.unfinished = earlier.unfinished;
+    });
+    outputs::arrange(&site.model().fields, &mut state, inputs);
+    Ok(state)
+}
+
+/// The outputs for an observation. `prior` supplies what Google does not report.
+pub fn complete(site: &Site, observed: &Value, inputs: &Value, prior: &Value) -> Value {
+    let mut state = observed.clone();
+    outputs::keep(&site.model().fields, &mut state, prior);
+    present(site, &mut state, inputs, prior);
+    state
+}
+
+/// Finishes state that is in the terms of `Kind::align`.
+pub fn present(site: &Site, state: &mut Value, inputs: &Value, prior: &Value) {
+    let model = site.model();
+    for (part, value) in site.id.parts().filter(|(part, _)| model.has(part)) {
+        if state[part].is_null() || ["project", "region", "zone"].contains(&part) {
+            state.insert(
+                part,
+                if value.is_empty() {
+                    Value::unknown()
+                } else {
+                    value.into()
+                },
+            );
+        }
+    }
+    // A project keeps the spelling that the program gave it, as an id or as a number.
+    if prior["project"].is_set() {
+        state.insert("project", &prior["project"]);
+    }
+    if model.has("deletionPolicy") && state["deletionPolicy"].is_null() {
+        state.insert("deletionPolicy", default_deletion_policy(site));
+    }
+    if model.has("effectiveLabels") {
+        labels::present(state, inputs, &prior["pulumiLabels"]);
+    }
+    site.kind.present(state, inputs);
+    outputs::fill(&model.fields, state);
+}
+
+/// Stands in for the prior state once `desired` has been carried out.
+pub fn as_applied(site: &Site, desired: &Value, prior: &Value) -> Value {
+    let mut applied = outputs::overlay(&site.model().fields, desired, prior);
+    applied.insert(super::notes::KEY, &prior[super::notes::KEY]);
+    applied.insert(
+        "pulumiLabels",
+        labels::from_provider(&site.cloud.config, &desired["labels"], false),
+    );
+    applied
+}
+
+pub fn default_deletion_policy(site: &Site) -> Value {
+    json!(site.cloud.config.deletion_policy.unwrap_or_default()).into()
+}
+
+/// The least that a program needs to say to describe `state`.
+pub fn to_import(site: &Site, state: &Value) -> Value {
+    let model = site.model();
+    let mut described = state.clone();
+    described.remove("deletionPolicy");
+    if model.has("effectiveLabels") {
+        described.insert("labels", labels::to_import(&site.cloud.config, state));
+    }
+    let mut inputs = outputs::as_inputs(&model.fields, &described);
+    site.kind.trim_import(state, &mut inputs);
+    inputs.insert(IMPORTED, true);
+    inputs
+}

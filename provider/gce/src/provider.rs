@@ -1,0 +1,99 @@
+//! The package: what it serves, its schema, and its configuration.
+
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
+
+use anyhow::Result;
+use google_client::Environment;
+use pulumi_provider::check::Failures;
+use pulumi_provider::provider::{Function, Package, Provider, Resource};
+use pulumi_provider::schema::{PackageSchema, ResourceSchema};
+use pulumi_provider::{Model, Value};
+use serde_json::json;
+
+use crate::cloud::Cloud;
+use crate::config::Config;
+use crate::kind::{Kind, plain_model};
+use crate::lifecycle::Lifecycle;
+use crate::{compute, tpu};
+
+pub const KINDS: &[&dyn Kind] = &[&compute::instance::InstanceKind, &tpu::vm::V2VmKind];
+
+static CONFIG: LazyLock<Model> = LazyLock::new(plain_model::<Config>);
+
+pub struct Gce {
+    environment: Environment,
+    /// The folder of the Pulumi program, which is where the engine starts a plugin.
+    project_directory: PathBuf,
+}
+
+impl Gce {
+    pub fn new(environment: Environment, project_directory: PathBuf) -> Gce {
+        Gce {
+            environment,
+            project_directory,
+        }
+    }
+}
+
+impl Provider for Gce {
+    fn version(&self) -> &str {
+        env!("CARGO_PKG_VERSION")
+    }
+
+    fn schema(&self) -> String {
+        let header = json!({
+            "name": "gce",
+            "displayName": "Google Compute Engine",
+            "version": self.version(),
+            "description": env!("CARGO_PKG_DESCRIPTION"),
+            "keywords": ["pulumi", "gcp", "tpu", "category/cloud", "kind/native"],
+            "license": env!("CARGO_PKG_LICENSE"),
+            "language": {
+                "nodejs": {
+                    "packageName": "pulumi-gce",
+                    "respectSchemaVersion": true,
+                    "dependencies": { "@pulumi/pulumi": "^3.142.0" },
+                    "devDependencies": { "@types/node": "^20.0.0" },
+                    "typescriptVersion": "~5.9.0",
+                },
+            },
+        });
+        let mut schema = PackageSchema::new(header, &CONFIG);
+        for spec in KINDS.iter().map(|kind| kind.spec()) {
+            schema.add_resource(&ResourceSchema {
+                token: spec.token,
+                noun: spec.noun,
+                model: &spec.model,
+                import_forms: spec.ids,
+                alias_packages: &["gcp"],
+            });
+        }
+        schema.finish()
+    }
+
+    fn config(&self) -> &Model {
+        &CONFIG
+    }
+
+    fn check_config(&self, config: &Value, failures: &mut Failures) {
+        crate::labels::check(config, "defaultLabels", failures);
+    }
+
+    fn configure(&self, config: &Value) -> Result<Arc<dyn Package>> {
+        let config = Config::resolve(config, &self.environment)?;
+        let cloud = Cloud::new(config, &self.environment, &self.project_directory)?;
+        Ok(Arc::new(cloud))
+    }
+}
+
+impl Package for Cloud {
+    fn resource(self: Arc<Self>, token: &str) -> Option<Box<dyn Resource>> {
+        let kind = *KINDS.iter().find(|kind| kind.spec().token == token)?;
+        Some(Box::new(Lifecycle { cloud: self, kind }))
+    }
+
+    fn function(self: Arc<Self>, _token: &str) -> Option<Box<dyn Function>> {
+        None
+    }
+}

@@ -1,0 +1,4 @@
+//! Cloud TPU resources.
+
+pub mod model;
+pub mod vm;

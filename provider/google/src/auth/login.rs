@@ -1,0 +1,302 @@
+//! Finds the credentials to use, and gets a token with them.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::de::DeserializeOwned;
+use serde_json::{Value as Json, json};
+use yup_oauth2::authenticator::Authenticator;
+use yup_oauth2::{
+    AuthorizedUserAuthenticator, ExternalAccountAuthenticator, ServiceAccountAuthenticator,
+};
+
+use super::relay::{Relay, SUBJECT_TOKEN_URL};
+use super::{CLOUD_PLATFORM_SCOPE, Source, Token, impersonation};
+use crate::client::Settings;
+use crate::environment::Environment;
+use crate::error::{ApiError, Cause};
+use crate::http;
+
+pub const TOKEN_TIMEOUT: Duration = Duration::from_secs(30);
+/// Off Google Cloud nothing answers at the metadata address, and the user is waiting.
+const METADATA_TIMEOUT: Duration = Duration::from_secs(5);
+const HOW_TO_LOG_IN: &str = "no Google credentials were found. Run `gcloud auth application-default \
+    login`, or set GOOGLE_APPLICATION_CREDENTIALS, GOOGLE_CREDENTIALS or GOOGLE_OAUTH_ACCESS_TOKEN. To \
+    work without an account, start gce-emulator and set GCE_EMULATOR_HOST";
+
+pub enum Login {
+    AccessToken(String),
+    /// The JSON of a credentials file.
+    File(Json),
+    MetadataServer,
+}
+
+impl Login {
+    pub fn find(settings: &Settings) -> Result<Login> {
+        let environment = &settings.environment;
+        let file = match &settings.credentials.source {
+            Source::AccessToken(token) => return Ok(Login::AccessToken(token.trim().into())),
+            Source::Key(key) if key.trim_start().starts_with('{') => parse(key)?,
+            // What is not a path may be a mangled key, so the message does not repeat it.
+            Source::Key(path) => read(&expand_home(path, environment))
+                .context("`credentials` is neither JSON nor the path of a credentials file")?,
+            Source::External {
+                audience,
+                service_account,
+                identity_token,
+            } => json!({
+                "type": "external_account",
+                "audience": audience,
+                "subject_token_type": "urn:ietf:params:oauth:token-type:jwt",
+                "token_url": format!("https://sts.{}/v1/token", settings.endpoints.universe_domain()),
+                "service_account_impersonation_url": impersonation::url(&settings.endpoints, service_account),
+                "credential_source": { "token": identity_token },
+            }),
+            Source::ApplicationDefault => match environment.get("GOOGLE_APPLICATION_CREDENTIALS") {
+                Some(path) => read(Path::new(path))
+                    .context("GOOGLE_APPLICATION_CREDENTIALS does not name a credentials file")?,
+                None => match gcloud_file(environment).filter(|path| path.exists()) {
+                    Some(path) => read(&path).with_context(|| path.display().to_string())?,
+                    None => return Ok(Login::MetadataServer),
+                },
+            },
+        };
+        let wanted = settings.endpoints.universe_domain();
+        let given = file["universe_domain"].as_str().unwrap_or("googleapis.com");
+        ensure!(
+            given == wanted || matches!(settings.credentials.source, Source::External { .. }),
+            "the credentials belong to {given}, but universeDomain is {wanted}: make them agree"
+        );
+        Ok(Login::File(file))
+    }
+
+    pub fn identity(&self) -> String {
+        match self {
+            Login::AccessToken(_) => "the holder of the access token".into(),
+            Login::MetadataServer => "this machine's service account".into(),
+            Login::File(file) => match (file["client_email"].as_str(), file["account"].as_str()) {
+                (Some(email), _) => email.into(),
+                (None, Some(email)) if !email.is_empty() => email.into(),
+                _ => format!("the {} login", file["type"].as_str().unwrap_or("given")),
+            },
+        }
+    }
+
+    pub async fn token(
+        &self,
+        http: &reqwest::Client,
+        settings: &Settings,
+        scopes: &[String],
+    ) -> Result<Token> {
+        match self {
+            Login::AccessToken(value) => Ok(Token {
+                value: value.clone(),
+                quota_project: None,
+                renew_at: None,
+            }),
+            Login::MetadataServer => metadata_token(http, &settings.environment, scopes).await,
+            Login::File(file) => (file_token(http, file, scopes).await)
+                .with_context(|| format!("getting a token for {}", self.identity())),
+        }
+    }
+}
+
+fn parse(text: &str) -> Result<Json> {
+    serde_json::from_str(text).context("the credentials are not valid JSON")
+}
+
+fn read(path: &Path) -> Result<Json> {
+    parse(&std::fs::read_to_string(path)?)
+}
+
+fn expand_home(path: &str, environment: &Environment) -> PathBuf {
+    match (
+        path.strip_prefix("~/"),
+        environment.first(&["HOME", "USERPROFILE"]),
+    ) {
+        (Some(rest), Some(home)) => Path::new(home).join(rest),
+        _ => path.into(),
+    }
+}
+
+fn gcloud_file(environment: &Environment) -> Option<PathBuf> {
+    let under = |variable, folder| Some(Path::new(environment.get(variable)?).join(folder));
+    let folder = under("CLOUDSDK_CONFIG", "")
+        .or_else(|| under("APPDATA", "gcloud").filter(|_| cfg!(windows)))
+        .or_else(|| under("HOME", ".config/gcloud"))?;
+    Some(folder.join("application_default_credentials.json"))
+}
+
+/// yup-oauth2 reaches its own version of this only when `GOOGLE_APPLICATION_CREDENTIALS` is absent,
+/// and CI systems often export it empty.
+async fn metadata_token(
+    http: &reqwest::Client,
+    environment: &Environment,
+    scopes: &[String],
+) -> Result<Token> {
+    let host = environment
+        .get("GCE_METADATA_HOST")
+        .unwrap_or("metadata.google.internal");
+    let url = format!("http://{host}/computeMetadata/v1/instance/service-accounts/default/token");
+    let request = (http.get(url).query(&[("scopes", scopes.join(","))]))
+        .header("metadata-flavor", "Google")
+        .timeout(METADATA_TIMEOUT);
+    let reply = http::exchange(request)
+        .await
+        .map_err(|_| anyhow!(HOW_TO_LOG_IN))?;
+    if matches!(reply.status, 429 | 500 | 503) {
+        return Err(ApiError::from_reply(reply.status, &reply.body, ""))
+            .context("the metadata server failed");
+    }
+    let token: Json = serde_json::from_slice(&reply.body).unwrap_or_default();
+    let value = token["access_token"].as_str().context(HOW_TO_LOG_IN)?;
+    let lifetime = Duration::from_secs(token["expires_in"].as_u64().unwrap_or(0));
+    Ok(Token::lasting(value.into(), lifetime))
+}
+
+async fn file_token(http: &reqwest::Client, file: &Json, scopes: &[String]) -> Result<Token> {
+    let mint_url = file["service_account_impersonation_url"].as_str();
+    let own_scopes = match mint_url {
+        Some(_) => &[CLOUD_PLATFORM_SCOPE.into()],
+        None => scopes,
+    };
+    let mut token = match file["type"].as_str() {
+        Some("impersonated_service_account") => {
+            exchange(http, &file["source_credentials"], own_scopes).await?
+        }
+        _ => exchange(http, file, own_scopes).await?,
+    };
+    if let Some(url) = mint_url {
+        let delegates: Vec<String> = decode(&file["delegates"]).unwrap_or_default();
+        let account = crate::links::last_segment(url)
+            .split(':')
+            .next()
+            .unwrap_or("");
+        token = (impersonation::mint(http, url, &token, &delegates, scopes).await)
+            .with_context(|| format!("impersonating {account}"))?;
+    }
+    token.quota_project = file["quota_project_id"].as_str().map(String::from);
+    Ok(token)
+}
+
+async fn exchange(http: &reqwest::Client, file: &Json, scopes: &[String]) -> Result<Token> {
+    let mut relay = Relay::new(http);
+    let mut file = file.clone();
+    let authenticator: Authenticator<Relay> = match file["type"].as_str() {
+        Some("service_account") => {
+            ensure_url(&file, "token_uri")?;
+            let builder = ServiceAccountAuthenticator::with_client(decode(&file)?, relay.client());
+            builder
+                .build()
+                .await
+                .context("the key's private_key cannot be read")?
+        }
+        Some("authorized_user") => {
+            let url = file["token_uri"]
+                .as_str()
+                .unwrap_or("https://oauth2.googleapis.com/token");
+            relay.token_url = Some(url.into());
+            AuthorizedUserAuthenticator::with_client(decode(&file)?, relay.client())
+                .build()
+                .await?
+        }
+        Some("external_account") => {
+            ensure_url(&file, "token_url")?;
+            relay.subject_token = Some(subject_token(http, &file["credential_source"]).await?);
+            file["credential_source"] =
+                json!({ "url": SUBJECT_TOKEN_URL, "format": { "type": "text" } });
+            file["service_account_impersonation_url"] = Json::Null;
+            ExternalAccountAuthenticator::with_client(decode(&file)?, relay.client())
+                .build()
+                .await?
+        }
+        other => bail!(
+            "credentials of type {:?} are not supported: use a service account key, a user login, \
+             a federation file, or a token in GOOGLE_OAUTH_ACCESS_TOKEN",
+            other.unwrap_or("")
+        ),
+    };
+    let token = authenticator
+        .token(scopes)
+        .await
+        .map_err(|_| match relay.failure.get() {
+            Some((cause, message)) => ApiError::new(*cause, message),
+            None => ApiError::new(Cause::Other, "the token server's reply held no token"),
+        })?;
+    let lifetime = token
+        .expiration_time()
+        .map_or(Duration::from_secs(3600), |end| {
+            SystemTime::from(end)
+                .duration_since(SystemTime::now())
+                .unwrap_or_default()
+        });
+    let value = token
+        .token()
+        .context("the token server's reply held no token")?;
+    Ok(Token::lasting(value.into(), lifetime))
+}
+
+/// The outside identity's token. yup-oauth2 would ignore a file's `format`, and needs one for a URL.
+async fn subject_token(http: &reqwest::Client, source: &Json) -> Result<String> {
+    let unsupported = [
+        ("executable", "an executable"),
+        ("environment_id", "AWS"),
+        ("certificate", "a certificate"),
+    ];
+    if let Some((_, name)) = unsupported.iter().find(|(key, _)| !source[key].is_null()) {
+        bail!(
+            "federation from {name} is not supported. Log in with `gcloud auth login --cred-file=FILE` \
+             and put the output of `gcloud auth print-access-token` in GOOGLE_OAUTH_ACCESS_TOKEN"
+        );
+    }
+    let text = if let Some(token) = source["token"].as_str() {
+        token.to_owned()
+    } else if let Some(path) = source["file"].as_str() {
+        std::fs::read_to_string(path)
+            .with_context(|| format!("reading the identity token in {path}"))?
+    } else {
+        let url = source["url"]
+            .as_str()
+            .context("credential_source has neither a file nor a url")?;
+        let headers = source["headers"].as_object().into_iter().flatten();
+        let request = headers.fold(http.get(url), |request, (name, value)| {
+            request.header(name, value.as_str().unwrap_or(""))
+        });
+        let reply = http::exchange(request.timeout(TOKEN_TIMEOUT)).await?;
+        if reply.status != 200 {
+            return Err(ApiError::from_reply(reply.status, &reply.body, ""))
+                .context("fetching the identity token");
+        }
+        String::from_utf8_lossy(&reply.body).into()
+    };
+    let Some(field) = source["format"]["subject_token_field_name"].as_str() else {
+        return Ok(text.trim().into());
+    };
+    let token = serde_json::from_str::<Json>(&text).unwrap_or_default()[field]
+        .as_str()
+        .map(String::from);
+    token.with_context(|| format!("the identity token's JSON has no field {field}"))
+}
+
+/// yup-oauth2 panics on an address that it cannot parse.
+fn ensure_url(file: &Json, key: &str) -> Result<()> {
+    let url = file[key]
+        .as_str()
+        .and_then(|url| url.parse::<hyper::Uri>().ok());
+    ensure!(
+        url.is_some_and(|url| url.scheme().is_some()),
+        "the credentials' {key} is not a URL"
+    );
+    Ok(())
+}
+
+/// serde quotes a value of the wrong type, and here that may be a secret.
+fn decode<T: DeserializeOwned>(file: &Json) -> Result<T> {
+    T::deserialize(file).map_err(|error| match error.to_string() {
+        missing if missing.starts_with("missing field") => {
+            anyhow!("the credentials have a {missing}")
+        }
+        _ => anyhow!("a field of the credentials has the wrong type"),
+    })
+}

@@ -1,0 +1,241 @@
+//! Sends requests: credentials, headers, retries and the read-only guard.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use serde_json::Value as Json;
+use tokio::sync::OnceCell;
+use tokio::time::Instant;
+
+use crate::auth::{Credentials, Token, Tokens};
+use crate::endpoints::Endpoints;
+use crate::environment::Environment;
+use crate::error::{ApiError, Cause, OutcomeUnknown, cause_of};
+use crate::request::Request;
+use crate::retry::{Retries, Throttle};
+use crate::{http, links};
+
+/// Google holds a `wait` call for up to about two minutes.
+const LONG_POLL: Duration = Duration::from_secs(120);
+
+pub struct Settings {
+    pub environment: Environment,
+    pub endpoints: Endpoints,
+    pub credentials: Credentials,
+    /// Whether calls count against `billing_project`, or else against the resource's project.
+    pub user_project_override: bool,
+    pub billing_project: Option<String>,
+    pub request_reason: Option<String>,
+    pub request_timeout: Duration,
+    pub read_only: bool,
+    /// Tells the user why a call is taking long.
+    pub report: fn(&str),
+}
+
+pub struct Client {
+    pub settings: Settings,
+    http: OnceCell<reqwest::Client>,
+    tokens: Tokens,
+    throttle: Throttle,
+}
+
+impl Client {
+    /// Does no work: connections and tokens are made on first use.
+    pub fn new(settings: Settings) -> Client {
+        Client {
+            settings,
+            http: OnceCell::new(),
+            tokens: Tokens::default(),
+            throttle: Throttle::default(),
+        }
+    }
+
+    /// Sends the request, again and again if the reason of its failure allows that.
+    pub async fn send(&self, request: &Request) -> Result<Json> {
+        if request.mutates && self.settings.read_only {
+            bail!(
+                "readOnly is set, so {} {} was not sent: unset readOnly to make changes",
+                request.method,
+                request.path
+            );
+        }
+        let mut retries = Retries::new();
+        let mut may_have_acted = false;
+        let mut may_renew_token = true;
+        let failure = loop {
+            let token = match self.token(request).await {
+                Ok(token) => token,
+                Err(error) => break error,
+            };
+            let error = match self
+                .attempt(self.http().await?, request, token.as_ref())
+                .await
+            {
+                Ok(reply) => return Ok(reply),
+                Err(error) => error,
+            };
+            may_have_acted |= request.mutates && error.cause == Cause::Transient;
+            if let (Cause::Unauthenticated, Some(token)) = (error.cause, &token)
+                && std::mem::take(&mut may_renew_token)
+                && self.tokens.discard(token).await
+            {
+                continue;
+            }
+            match retries.after(&error) {
+                Some(delay) => self.pause(delay, &error).await,
+                None => break error.into(),
+            }
+        };
+        Err(match may_have_acted {
+            true => failure.context(OutcomeUnknown),
+            false => failure,
+        })
+    }
+
+    /// The resource, or `None` if Google says that it does not exist.
+    pub async fn find(&self, request: &Request) -> Result<Option<Json>> {
+        match self.send(request).await {
+            Err(error) if cause_of(&error) == Some(Cause::NotFound) => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    /// The entries under `key` of every page of a list.
+    pub async fn list(&self, request: Request, key: &str) -> Result<Vec<Json>> {
+        let mut entries = Vec::new();
+        let mut page = self.send(&request).await?;
+        loop {
+            entries.extend(page[key].as_array().into_iter().flatten().cloned());
+            match page["nextPageToken"].as_str() {
+                None | Some("") => return Ok(entries),
+                Some(token) => {
+                    page = self
+                        .send(&request.clone().query("pageToken", token))
+                        .await?
+                }
+            }
+        }
+    }
+
+    pub(crate) async fn pause(&self, delay: Duration, error: &ApiError) {
+        (self.settings.report)(&format!("trying again in {}s: {error}", delay.as_secs()));
+        tokio::time::sleep(delay).await;
+    }
+
+    async fn http(&self) -> Result<&reqwest::Client> {
+        let Settings {
+            endpoints,
+            environment,
+            ..
+        } = &self.settings;
+        let only_emulator = endpoints.emulator.is_some() && endpoints.custom.is_empty();
+        let build = || async { http::build(environment, !only_emulator) };
+        self.http.get_or_try_init(build).await
+    }
+
+    /// The emulator gets no token: it needs none, and a real one must not travel in clear text.
+    async fn token(&self, request: &Request) -> Result<Option<Token>> {
+        if self.settings.endpoints.is_emulated(request.api) {
+            return Ok(None);
+        }
+        self.tokens
+            .get(self.http().await?, &self.settings)
+            .await
+            .map(Some)
+    }
+
+    async fn attempt(
+        &self,
+        http: &reqwest::Client,
+        request: &Request,
+        token: Option<&Token>,
+    ) -> Result<Json, ApiError> {
+        let settings = &self.settings;
+        let url = settings.endpoints.base(request.api) + &request.path;
+        let hold = if request.is_long_poll {
+            LONG_POLL
+        } else {
+            Duration::ZERO
+        };
+        let mut builder = (http.request(request.method.clone(), url))
+            .query(&request.query)
+            .timeout(settings.request_timeout.saturating_add(hold));
+        builder = match &request.body {
+            Some(body) => builder.json(body),
+            // Google's front end answers 411 to a POST of no stated length.
+            None if request.method == reqwest::Method::POST => builder.header("content-length", 0),
+            None => builder,
+        };
+        if let Some(token) = token {
+            builder = builder.bearer_auth(&token.value);
+        }
+        if let Some(project) = self.quota_project(request, token) {
+            builder = builder.header("x-goog-user-project", project);
+        }
+        if let Some(reason) = &settings.request_reason {
+            builder = builder.header("x-goog-request-reason", reason);
+        }
+
+        let lane = (request.api, request.mutates);
+        self.throttle.wait_turn(lane).await;
+        let started = Instant::now();
+        let result = http::exchange(builder)
+            .await
+            .and_then(|reply| parse(reply, request));
+        let elapsed = started.elapsed().as_millis();
+        match &result {
+            Ok(_) => {
+                tracing::debug!("{request} -> ok in {elapsed} ms");
+                self.throttle.speed_up(lane);
+            }
+            Err(error) => {
+                tracing::debug!(
+                    "{request} -> {:?} {} in {elapsed} ms",
+                    error.cause,
+                    error.code
+                );
+                if error.cause == Cause::RateLimit {
+                    self.throttle.slow_down(lane, error.retry_after);
+                }
+            }
+        }
+        result
+    }
+
+    fn quota_project<'a>(
+        &'a self,
+        request: &'a Request,
+        token: Option<&'a Token>,
+    ) -> Option<&'a str> {
+        let settings = &self.settings;
+        let of_login = (settings.environment.get("GOOGLE_CLOUD_QUOTA_PROJECT"))
+            .or(token.and_then(|token| token.quota_project.as_deref()));
+        if !settings.user_project_override {
+            return of_login;
+        }
+        // Nobody may bill the project of a public image.
+        let is_image_look_up = !request.mutates && request.path.contains("/global/images/");
+        let of_resource =
+            links::segment_after(&request.path, "projects").filter(|_| !is_image_look_up);
+        settings
+            .billing_project
+            .as_deref()
+            .or(of_login)
+            .or(of_resource)
+    }
+}
+
+fn parse(reply: http::Reply, request: &Request) -> Result<Json, ApiError> {
+    if !(200..300).contains(&reply.status) {
+        let mut error = ApiError::from_reply(reply.status, &reply.body, &request.path);
+        error.retry_after = reply.retry_after;
+        return Err(error);
+    }
+    match serde_json::from_slice(&reply.body) {
+        Ok(object @ Json::Object(_)) => Ok(object),
+        _ => Err(ApiError::new(
+            Cause::Transient,
+            "the reply was not a JSON object",
+        )),
+    }
+}

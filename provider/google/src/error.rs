@@ -1,0 +1,250 @@
+//! Google's errors, immediate or from an operation, classed by their documented reasons.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde_json::Value as Json;
+
+use crate::links;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    /// The resource that was asked for does not exist. A 404 about anything else is not this.
+    NotFound,
+    AlreadyExists,
+    /// A fingerprint or etag is out of date.
+    Stale,
+    InUse,
+    /// Another operation has the resource.
+    NotReady,
+    RateLimit,
+    Quota,
+    Stockout,
+    Permission,
+    Unauthenticated,
+    /// A server error, or a reply that was lost or unreadable. The call may have taken effect.
+    Transient,
+    /// No connection could be made.
+    Unreachable,
+    Other,
+}
+
+#[derive(Debug)]
+pub struct ApiError {
+    pub cause: Cause,
+    pub message: String,
+    /// Google's code or reason, for the message.
+    pub code: String,
+    pub retry_after: Option<Duration>,
+    /// Whether the call was accepted and its operation failed later.
+    pub from_operation: bool,
+    /// What the details add: the permission, the quota, the zones that have capacity.
+    facts: Vec<String>,
+}
+
+/// The cause of the Google error inside `error`, if there is one.
+pub fn cause_of(error: &anyhow::Error) -> Option<Cause> {
+    error.downcast_ref::<ApiError>().map(|error| error.cause)
+}
+
+/// Context on an error: an attempt may have taken effect, though no reply said so.
+#[derive(Debug)]
+pub struct OutcomeUnknown;
+
+impl fmt::Display for OutcomeUnknown {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("no reply said whether the call took effect")
+    }
+}
+
+impl ApiError {
+    pub(crate) fn new(cause: Cause, message: impl Into<String>) -> ApiError {
+        ApiError {
+            cause,
+            message: message.into(),
+            code: String::new(),
+            retry_after: None,
+            from_operation: false,
+            facts: Vec::new(),
+        }
+    }
+
+    /// An HTTP error in reply to a request for `path`.
+    pub(crate) fn from_reply(status: u16, body: &[u8], path: &str) -> ApiError {
+        let reply: Json = serde_json::from_slice(body).unwrap_or_default();
+        let error = &reply["error"];
+        let Some(message) = error["message"].as_str() else {
+            let cause = match status {
+                404 | 409 | 412 => Cause::Other,
+                _ => cause_of_status(status),
+            };
+            let message = format!("HTTP {status} with a body that is not one of Google's errors");
+            return ApiError::new(cause, message);
+        };
+        let details = items(&error["details"]);
+        let reasons = (items(&error["errors"]).iter().chain(details))
+            .filter_map(|entry| entry["reason"].as_str())
+            .chain(error["status"].as_str());
+        let mut error = ApiError::classed(status, message, reasons.collect(), details);
+        if error.cause == Cause::NotFound && !is_about(message, path) {
+            error.cause = Cause::Other;
+        }
+        error
+    }
+
+    /// The error of a finished operation, in Compute's form or as a `google.rpc.Status`.
+    pub(crate) fn from_operation(operation: &Json) -> ApiError {
+        let error = &operation["error"];
+        let mut failure = match items(&error["errors"]) {
+            [] => ApiError::from_rpc_status(error),
+            errors => {
+                let texts = |key| errors.iter().filter_map(move |e| e[key].as_str());
+                let details = (errors.iter().flat_map(|e| items(&e["errorDetails"])))
+                    .filter_map(Json::as_object)
+                    .flat_map(|detail| detail.values().cloned());
+                ApiError::classed(
+                    operation["httpErrorStatusCode"].as_u64().unwrap_or(0) as u16,
+                    &texts("message").collect::<Vec<_>>().join("; "),
+                    texts("code").collect(),
+                    &details.collect::<Vec<_>>(),
+                )
+            }
+        };
+        failure.from_operation = true;
+        // The outcome is known: it failed. And what is missing is something that it refers to.
+        if matches!(failure.cause, Cause::Transient | Cause::NotFound) {
+            failure.cause = Cause::Other;
+        }
+        failure
+    }
+
+    fn from_rpc_status(status: &Json) -> ApiError {
+        let code = status["code"].as_u64().unwrap_or(0);
+        let message = status["message"].as_str().unwrap_or("the operation failed");
+        let cause = match code {
+            6 => Cause::AlreadyExists,
+            7 => Cause::Permission,
+            8 if message.to_lowercase().contains("quota") => Cause::Quota,
+            8 => Cause::Stockout,
+            _ => Cause::Other,
+        };
+        ApiError {
+            code: format!("code {code}"),
+            facts: items(&status["details"]).iter().flat_map(facts).collect(),
+            ..ApiError::new(cause, message)
+        }
+    }
+
+    fn classed(status: u16, message: &str, reasons: Vec<&str>, details: &[Json]) -> ApiError {
+        let by_reason = reasons
+            .iter()
+            .find_map(|reason| cause_of_reason(reason, message));
+        ApiError {
+            code: format!("{status} {}", reasons.first().unwrap_or(&""))
+                .trim()
+                .into(),
+            facts: details.iter().flat_map(facts).collect(),
+            ..ApiError::new(by_reason.unwrap_or(cause_of_status(status)), message)
+        }
+    }
+}
+
+fn items(list: &Json) -> &[Json] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Immediate errors spell reasons in camelCase, and operations in UPPER_SNAKE.
+fn cause_of_reason(reason: &str, message: &str) -> Option<Cause> {
+    let is_per_minute = message.contains("per minute") || message.contains("PerMinute");
+    Some(match reason.replace('_', "").to_lowercase().as_str() {
+        // Google reports rate limits as 403, not 429.
+        "ratelimitexceeded"
+        | "userratelimitexceeded"
+        | "resourceoperationrateexceeded"
+        | "concurrentoperationsquotaexceeded" => Cause::RateLimit,
+        "quotaexceeded" | "resourceexhausted" if is_per_minute => Cause::RateLimit,
+        "quotaexceeded" => Cause::Quota,
+        "resourceexhausted" if message.to_lowercase().contains("quota limit") => Cause::Quota,
+        "zoneresourcepoolexhausted" | "zoneresourcepoolexhaustedwithdetails" => Cause::Stockout,
+        "resourcenotready" | "operationinprogress" => Cause::NotReady,
+        "aborted" if message.contains("policy") => Cause::Stale,
+        "aborted" => Cause::NotReady,
+        "resourceinusebyanotherresource" => Cause::InUse,
+        "alreadyexists" | "resourcealreadyexists" => Cause::AlreadyExists,
+        "conditionnotmet" => Cause::Stale,
+        _ => return None,
+    })
+}
+
+fn cause_of_status(status: u16) -> Cause {
+    match status {
+        401 => Cause::Unauthenticated,
+        403 => Cause::Permission,
+        404 => Cause::NotFound,
+        412 => Cause::Stale,
+        429 => Cause::RateLimit,
+        408 | 500 | 502..=504 => Cause::Transient,
+        _ => Cause::Other,
+    }
+}
+
+/// A 404 that quotes some other resource, such as the project, says nothing about this one.
+fn is_about(message: &str, path: &str) -> bool {
+    let quoted = message
+        .split('\'')
+        .find(|part| part.starts_with("projects/"));
+    quoted.is_none_or(|link| {
+        let requested: Vec<&str> = path.split('/').collect();
+        let name = links::encode_segment(links::last_segment(link));
+        link.split('/').count() > 2 && requested.iter().rev().take(2).any(|part| **part == name)
+    })
+}
+
+fn facts(detail: &Json) -> Vec<String> {
+    let lookup = |keys: &[&str]| {
+        let places = [detail, &detail["metadatas"], &detail["metadata"]];
+        let mut values = keys.iter().flat_map(|key| places.map(|place| &place[key]));
+        match values.find(|value| !value.is_null() && *value != "")? {
+            Json::String(text) => Some(text.clone()),
+            other => Some(other.to_string()),
+        }
+    };
+    let labelled = [
+        ("permission", lookup(&["permission"])),
+        ("metric", lookup(&["metricName", "quota_metric"])),
+        ("limit", lookup(&["limit", "quota_limit_value"])),
+        ("zones with capacity", lookup(&["zonesAvailable"])),
+    ];
+    (labelled.into_iter())
+        .filter_map(|(label, value)| Some(format!("{label}: {}", value?)))
+        .collect()
+}
+
+impl fmt::Display for ApiError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.message.trim().trim_end_matches('.'))?;
+        let notes = std::iter::once(&self.code).chain(&self.facts);
+        let notes: Vec<&str> = notes
+            .map(String::as_str)
+            .filter(|n| !n.is_empty())
+            .collect();
+        if !notes.is_empty() {
+            write!(f, " ({})", notes.join("; "))?;
+        }
+        f.write_str(match self.cause {
+            Cause::Stockout => {
+                ". The zone lacks capacity; this is not quota. Try another zone, or try later"
+            }
+            Cause::Quota => ". Free some of this quota, or ask Google to raise it",
+            Cause::Permission => {
+                ". Check that the API is enabled and that the identity in use has the permission"
+            }
+            Cause::Unauthenticated => {
+                ". The credentials are invalid or have expired: log in again, or pass a fresh token"
+            }
+            _ => "",
+        })
+    }
+}
+
+impl std::error::Error for ApiError {}

@@ -1,0 +1,78 @@
+//! The one HTTP client that all calls share, token requests included.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use reqwest::{NoProxy, Proxy};
+
+use crate::environment::Environment;
+use crate::error::{ApiError, Cause};
+
+/// As with Google's own tools, this machine and its metadata server are never behind a proxy.
+const NEVER_PROXIED: &str = "localhost,127.0.0.0/8,::1,metadata.google.internal,169.254.169.254";
+
+/// Loading the system's certificates takes most of the time, and plain HTTP needs none.
+pub(crate) fn build(
+    environment: &Environment,
+    needs_certificates: bool,
+) -> Result<reqwest::Client> {
+    // yup-oauth2 signs with ring too, and aws-lc would add minutes to a build. Installing fails
+    // only if it has been done already.
+    #[allow(deprecated)]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = reqwest::Client::builder()
+        .user_agent(concat!("pulumi-gce/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(Duration::from_secs(30))
+        .redirect(reqwest::redirect::Policy::none())
+        .no_proxy();
+    if !needs_certificates {
+        builder = builder.tls_certs_only([]);
+    }
+    let exempt = environment.first(&["NO_PROXY", "no_proxy"]).unwrap_or("");
+    let exempt = NoProxy::from_string(&format!("{NEVER_PROXIED},{exempt}"));
+    let proxies = [
+        ("HTTPS_PROXY", Proxy::https as fn(String) -> _),
+        ("HTTP_PROXY", Proxy::http),
+        ("ALL_PROXY", Proxy::all),
+    ];
+    for (variable, proxy) in proxies {
+        if let Some(address) = environment.first(&[variable, &variable.to_lowercase()]) {
+            // The address may hold a password, so the cause is left out.
+            let proxy = proxy(address.into()).ok();
+            let proxy = proxy.with_context(|| format!("{variable} is not the URL of a proxy"))?;
+            builder = builder.proxy(proxy.no_proxy(exempt.clone()));
+        }
+    }
+    builder.build().context("setting up HTTP")
+}
+
+pub(crate) struct Reply {
+    pub status: u16,
+    pub retry_after: Option<Duration>,
+    pub body: Vec<u8>,
+}
+
+pub(crate) async fn exchange(request: reqwest::RequestBuilder) -> Result<Reply, ApiError> {
+    let response = request.send().await.map_err(transport_error)?;
+    let retry_after = (response.headers().get("retry-after"))
+        .and_then(|seconds| seconds.to_str().ok()?.parse().ok())
+        .map(Duration::from_secs);
+    Ok(Reply {
+        status: response.status().as_u16(),
+        retry_after,
+        body: response.bytes().await.map_err(transport_error)?.into(),
+    })
+}
+
+fn transport_error(error: reqwest::Error) -> ApiError {
+    let host = (error.url()).map_or("the server".into(), |url| {
+        url.origin().ascii_serialization()
+    });
+    let (cause, what) = match &error {
+        error if error.is_builder() => (Cause::Other, "cannot make a request to"),
+        error if error.is_connect() => (Cause::Unreachable, "cannot connect to"),
+        _ => (Cause::Transient, "no complete reply from"),
+    };
+    let error = anyhow::Error::from(error.without_url());
+    ApiError::new(cause, format!("{what} {host}: {}", error.root_cause()))
+}

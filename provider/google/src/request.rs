@@ -1,0 +1,109 @@
+//! One call to an API, before it is sent.
+
+use reqwest::Method;
+use serde_json::Value as Json;
+
+use crate::endpoints::Api;
+use crate::links;
+
+#[derive(Clone)]
+pub struct Request {
+    pub(crate) api: Api,
+    pub(crate) method: Method,
+    /// Percent-encoded, and relative to the API's base.
+    pub(crate) path: String,
+    pub(crate) query: Vec<(&'static str, String)>,
+    pub(crate) body: Option<Json>,
+    pub(crate) mutates: bool,
+    pub(crate) is_long_poll: bool,
+}
+
+pub fn new_request_id() -> String {
+    uuid::Uuid::new_v4().to_string()
+}
+
+impl Request {
+    fn new(api: Api, method: Method, link: &str, body: Option<Json>) -> Request {
+        Request {
+            api,
+            mutates: method != Method::GET,
+            method,
+            path: links::encode_path(link),
+            query: Vec::new(),
+            body,
+            is_long_poll: false,
+        }
+    }
+
+    pub fn get(api: Api, link: &str) -> Request {
+        Request::new(api, Method::GET, link, None)
+    }
+
+    pub fn post(api: Api, link: &str) -> Request {
+        Request::new(api, Method::POST, link, None)
+    }
+
+    pub fn put(api: Api, link: &str, body: Json) -> Request {
+        Request::new(api, Method::PUT, link, Some(body))
+    }
+
+    pub fn patch(api: Api, link: &str, body: Json) -> Request {
+        Request::new(api, Method::PATCH, link, Some(body))
+    }
+
+    pub fn delete(api: Api, link: &str) -> Request {
+        Request::new(api, Method::DELETE, link, None)
+    }
+
+    pub fn body(mut self, body: Json) -> Request {
+        self.body = Some(body);
+        self
+    }
+
+    pub fn query(mut self, name: &'static str, value: impl ToString) -> Request {
+        self.query.retain(|(other, _)| *other != name);
+        self.query.push((name, value.to_string()));
+        self
+    }
+
+    /// For a POST that changes nothing.
+    pub fn reading(mut self) -> Request {
+        self.mutates = false;
+        self
+    }
+
+    /// Makes every retry of this request a repeat that Google ignores, if the method allows that.
+    pub fn with_id(self, request_id: &str) -> Request {
+        let takes_id = match self.api {
+            Api::Compute => {
+                let is_image_labels =
+                    self.path.contains("/global/images/") && self.path.ends_with("/setLabels");
+                !is_image_labels && !self.path.ends_with("/setIamPolicy")
+            }
+            Api::Tpu => {
+                let is_custom_method = links::last_segment(&self.path).contains(':');
+                self.method != Method::PATCH && !is_custom_method
+            }
+            Api::Iam | Api::IamCredentials | Api::ResourceManager => false,
+        };
+        match takes_id {
+            true => self.query("requestId", request_id),
+            false => self,
+        }
+    }
+}
+
+/// For the log: what is called and which fields are sent, but none of their values.
+impl std::fmt::Display for Request {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} {}", self.method, self.path)?;
+        for (index, (name, value)) in self.query.iter().enumerate() {
+            write!(f, "{}{name}={value}", if index == 0 { '?' } else { '&' })?;
+        }
+        if let Some(Json::Object(body)) = &self.body {
+            let fields: Vec<&str> = body.keys().map(String::as_str).collect();
+            write!(f, " {{{}}}", fields.join(", "))?;
+        }
+        Ok(())
+    }
+}

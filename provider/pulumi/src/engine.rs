@@ -1,0 +1,100 @@
+//! Messages to the engine. Each goes to the row of the resource whose call is being served, with
+//! that call's secrets scrubbed.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use pulumi_gestalt_proto::pulumi::pulumirpc::engine_client::EngineClient;
+use pulumi_gestalt_proto::pulumi::pulumirpc::{LogRequest, LogSeverity};
+use tokio::sync::mpsc;
+use tonic::transport::{Channel, Endpoint};
+
+use crate::secrets::Secrets;
+
+/// A slow engine must not hold up an answer for long.
+const LOG_TIMEOUT: Duration = Duration::from_secs(5);
+const LIVENESS_INTERVAL: Duration = Duration::from_secs(1);
+
+struct Row {
+    urn: String,
+    secrets: Arc<Secrets>,
+    outbox: mpsc::UnboundedSender<LogRequest>,
+}
+
+tokio::task_local! {
+    static ROW: Row;
+}
+
+pub fn warn(message: impl AsRef<str>) {
+    log(LogSeverity::Warning, message.as_ref(), false);
+}
+
+pub fn info(message: impl AsRef<str>) {
+    log(LogSeverity::Info, message.as_ref(), false);
+}
+
+/// Sets the row's status line.
+pub fn status(message: impl AsRef<str>) {
+    log(LogSeverity::Info, message.as_ref(), true);
+}
+
+fn log(severity: LogSeverity, message: &str, ephemeral: bool) {
+    // Outside a call there is nobody to tell.
+    let _ = ROW.try_with(|row| {
+        row.outbox.send(LogRequest {
+            severity: severity.into(),
+            message: row.secrets.scrub(message),
+            urn: row.urn.clone(),
+            ephemeral,
+            ..Default::default()
+        })
+    });
+}
+
+#[derive(Default)]
+pub(crate) struct Engine(OnceLock<EngineClient<Channel>>);
+
+impl Engine {
+    pub fn connect(&self, address: &str) {
+        if let Ok(endpoint) = Endpoint::from_shared(format!("http://{address}")) {
+            let connect = || EngineClient::new(endpoint.timeout(LOG_TIMEOUT).connect_lazy());
+            self.0.get_or_init(connect);
+        }
+    }
+
+    /// Runs one call, and returns once all that it logged has been delivered.
+    pub async fn serve<T>(
+        &self,
+        urn: &str,
+        secrets: Arc<Secrets>,
+        call: impl Future<Output = T>,
+    ) -> T {
+        let (outbox, mut messages) = mpsc::unbounded_channel();
+        let row = Row {
+            urn: urn.into(),
+            secrets,
+            outbox,
+        };
+        let deliver = async {
+            while let Some(message) = messages.recv().await {
+                if let Some(client) = self.0.get() {
+                    // A lost message is no reason to fail the work that it describes.
+                    let _ = client.clone().log(message).await;
+                }
+            }
+        };
+        // The block drops the row when the call ends, which closes the outbox.
+        tokio::join!(async { ROW.scope(row, call).await }, deliver).0
+    }
+}
+
+/// Returns when nothing listens at the engine's address any more.
+pub async fn gone(address: &str) {
+    loop {
+        tokio::time::sleep(LIVENESS_INTERVAL).await;
+        let attempt = tokio::net::TcpStream::connect(address).await;
+        if attempt.is_err_and(|error| error.kind() == std::io::ErrorKind::ConnectionRefused) {
+            return;
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! What a provider gives the server. Only Check sees secret marks: for every other call the server
+//! takes them off first, and puts them back on the answer.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use tokio_util::sync::CancellationToken;
+
+use crate::check::Failures;
+use crate::diff::Plan;
+use crate::model::Model;
+use crate::naming::Namer;
+use crate::path::Path;
+use crate::value::Value;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20 * 60);
+
+pub trait Provider: Send + Sync + 'static {
+    fn version(&self) -> &str;
+    fn schema(&self) -> String;
+    fn config(&self) -> &Model;
+    /// Rules that the Model cannot express. Values may be unknown.
+    fn check_config(&self, config: &Value, failures: &mut Failures);
+    fn configure(&self, config: &Value) -> Result<Arc<dyn Package>>;
+}
+
+/// A configured provider. Tokens come without the package's name: `compute/instance:Instance`.
+pub trait Package: Send + Sync {
+    fn resource(self: Arc<Self>, token: &str) -> Option<Box<dyn Resource>>;
+    fn function(self: Arc<Self>, token: &str) -> Option<Box<dyn Function>>;
+}
+
+#[async_trait]
+pub trait Resource: Send + Sync {
+    fn model(&self) -> &Model;
+    /// Runs on clean inputs, before defaults are written.
+    fn check(&self, call: &Call, checking: &mut Checking);
+    fn plan(&self, call: &Call, edit: &Edit) -> Result<Plan>;
+    fn preview_create(&self, inputs: &Value) -> Result<Value>;
+    fn preview_update(&self, call: &Call, edit: &Edit) -> Result<Value>;
+    async fn create(&self, call: &Call, inputs: &Value) -> Result<Live, Failure>;
+    /// `None` means that the resource is gone.
+    async fn read(&self, call: &Call, recorded: &Recorded) -> Result<Option<Recorded>>;
+    async fn update(&self, call: &Call, edit: &Edit) -> Result<Live, Failure>;
+    async fn delete(&self, call: &Call, recorded: &Recorded) -> Result<()>;
+    /// Whether the engine should read the resource before each update, even without `--refresh`.
+    fn refreshes_before_update(&self, state: &Value) -> bool;
+}
+
+#[async_trait]
+pub trait Function: Send + Sync {
+    fn arguments(&self) -> &Model;
+    async fn invoke(&self, arguments: &Value) -> Result<Value>;
+}
+
+pub struct Checking {
+    pub inputs: Value,
+    /// The last checked inputs. Empty for a new resource, and for one that replaces another.
+    pub recorded: Value,
+    pub namer: Namer,
+    pub failures: Failures,
+}
+
+/// What the stack holds about a resource.
+#[derive(Clone)]
+pub struct Recorded {
+    pub id: String,
+    pub inputs: Value,
+    pub state: Value,
+}
+
+/// New inputs for a recorded resource.
+#[derive(Clone)]
+pub struct Edit {
+    pub old: Recorded,
+    pub inputs: Value,
+    /// The paths of `ignoreChanges`.
+    pub ignored: Vec<Path>,
+}
+
+/// A resource that exists.
+pub struct Live {
+    pub id: String,
+    pub state: Value,
+}
+
+pub struct Failure {
+    pub error: anyhow::Error,
+    /// What the engine must record all the same.
+    pub partial: Option<Live>,
+}
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Failure {
+        let partial = None;
+        Failure { error, partial }
+    }
+}
+
+/// One request from the engine.
+pub struct Call {
+    pub urn: String,
+    timeout: Duration,
+    cancelled: CancellationToken,
+}
+
+/// Why [`Call::bounded`] gave up.
+#[derive(Debug, thiserror::Error)]
+pub enum Interrupted {
+    #[error("the run was cancelled")]
+    Cancelled,
+    #[error("timed out after {}; the customTimeouts option allows longer", humantime::format_duration(*.0))]
+    TimedOut(Duration),
+}
+
+impl Call {
+    /// `timeout` is in seconds, and 0 if the program sets none.
+    pub(crate) fn new(urn: &str, timeout: f64, cancelled: &CancellationToken) -> Call {
+        let custom = Duration::try_from_secs_f64(timeout).ok();
+        Call {
+            urn: urn.into(),
+            timeout: custom
+                .filter(|time| !time.is_zero())
+                .unwrap_or(DEFAULT_TIMEOUT),
+            cancelled: cancelled.clone(),
+        }
+    }
+
+    pub fn logical_name(&self) -> &str {
+        self.urn.splitn(4, "::").last().unwrap_or("")
+    }
+
+    /// The resource's own type, without those of its parents.
+    pub fn token(&self) -> &str {
+        let types = self.urn.split("::").nth(2).unwrap_or("");
+        types.rsplit('$').next().unwrap_or("")
+    }
+
+    /// Runs `work` until it ends, the call times out, or the run is cancelled.
+    pub async fn bounded<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            biased;
+            () = self.cancelled.cancelled() => Err(Interrupted::Cancelled.into()),
+            result = work => result,
+            () = tokio::time::sleep(self.timeout) => Err(Interrupted::TimedOut(self.timeout).into()),
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! The Pulumi package schema, written from the Models.
+
+use serde_json::{Map, Value as Json, json};
+
+use crate::model::{Effect, Field, Model, Shape};
+
+pub struct ResourceSchema<'a> {
+    /// `compute/instance:Instance`
+    pub token: &'a str,
+    /// What a description calls the resource: `VM`.
+    pub noun: &'a str,
+    pub model: &'a Model,
+    pub import_forms: &'a [&'a str],
+    /// Other packages in which the same token names the same resource.
+    pub alias_packages: &'a [&'a str],
+}
+
+pub struct PackageSchema {
+    name: String,
+    schema: Json,
+}
+
+/// Where a property is declared, which names its nested types as pulumi-gcp names them.
+struct Owner<'a> {
+    module: &'a str,
+    type_name: String,
+    noun: Option<&'a str>,
+}
+
+impl<'a> Owner<'a> {
+    fn of(token: &'a str, noun: Option<&'a str>) -> Owner<'a> {
+        Owner {
+            module: token.split('/').next().unwrap_or(""),
+            type_name: token.rsplit(':').next().unwrap_or("").into(),
+            noun,
+        }
+    }
+}
+
+impl PackageSchema {
+    /// `header` holds the name and whatever else describes the package as a whole.
+    pub fn new(header: Json, config: &Model) -> PackageSchema {
+        let mut package = PackageSchema {
+            name: header["name"].as_str().unwrap_or("").into(),
+            schema: header,
+        };
+        package.schema["meta"] = json!({ "moduleFormat": "(.*)(?:/[^/]*)" });
+        let variables = package.properties(config.fields.iter(), &Owner::of("config/:", None));
+        let inputs = package.properties(config.fields.iter(), &Owner::of("index/:Provider", None));
+        let texts = (config.fields.iter()).filter(|field| matches!(field.shape, Shape::Text(_)));
+        let outputs = package.properties(texts, &Owner::of("index/:Provider", None));
+        package.schema["config"] = json!({ "variables": variables });
+        package.schema["provider"] = json!({
+            "description": config.description,
+            "inputProperties": inputs,
+            "properties": outputs,
+        });
+        package
+    }
+
+    pub fn add_resource(&mut self, resource: &ResourceSchema) {
+        let owner = Owner::of(resource.token, Some(resource.noun));
+        let fields = &resource.model.fields;
+        let inputs = fields.iter().filter(|field| field.is_input());
+        let forms = resource
+            .import_forms
+            .iter()
+            .map(|form| format!("\n- `{form}`"));
+        let aliases = (resource.alias_packages.iter())
+            .map(|package| json!({ "type": format!("{package}:{}", resource.token) }));
+        let outputs = self.properties(fields.iter(), &owner);
+        let declaration = json!({
+            "description": format!(
+                "{}\n\n## Import\n\nThe id may take these forms:\n{}",
+                resource.model.description,
+                forms.collect::<String>()
+            ),
+            "aliases": aliases.collect::<Json>(),
+            "inputProperties": self.properties(inputs, &owner),
+            "requiredInputs": names(fields, |field| field.required && field.is_input()),
+            "properties": outputs,
+            "required": names(fields, Field::is_always_reported),
+            "stateInputs": { "type": "object", "properties": outputs },
+        });
+        self.schema["resources"][format!("{}:{}", self.name, resource.token)] = declaration;
+    }
+
+    /// The result repeats the arguments, so one Model describes both.
+    pub fn add_function(&mut self, token: &str, model: &Model) {
+        let owner = Owner::of(token, None);
+        let fields = &model.fields;
+        let inputs = fields.iter().filter(|field| field.is_input());
+        let declaration = json!({
+            "description": model.description,
+            "inputs": {
+                "type": "object",
+                "properties": self.properties(inputs, &owner),
+                "required": names(fields, |field| field.required && field.is_input()),
+            },
+            "outputs": {
+                "type": "object",
+                "properties": self.properties(fields.iter(), &owner),
+                "required": names(fields, Field::is_always_reported),
+            },
+        });
+        self.schema["functions"][format!("{}:{token}", self.name)] = declaration;
+    }
+
+    pub fn finish(self) -> String {
+        format!("{:#}\n", self.schema)
+    }
+
+    fn properties<'a>(&mut self, fields: impl Iterator<Item = &'a Field>, owner: &Owner) -> Json {
+        let properties = fields.map(|field| {
+            let mut property = self.type_of(&field.shape, &field.name, owner);
+            property["description"] = describe(field, owner.noun).into();
+            if field.secret {
+                property["secret"] = true.into();
+            }
+            if field.effect == Effect::Replace && field.shape.fields().is_empty() {
+                property["willReplaceOnChanges"] = true.into();
+            }
+            (field.name.clone(), property)
+        });
+        properties.collect::<Map<String, Json>>().into()
+    }
+
+    fn type_of(&mut self, shape: &Shape, name: &str, owner: &Owner) -> Json {
+        match shape {
+            Shape::Bool => json!({ "type": "boolean" }),
+            Shape::Integer { .. } => json!({ "type": "integer" }),
+            Shape::Number => json!({ "type": "number" }),
+            Shape::Text(_) => json!({ "type": "string" }),
+            Shape::List(item) => {
+                json!({ "type": "array", "items": self.type_of(item, &singular(name), owner) })
+            }
+            Shape::Map(entry) => {
+                json!({ "type": "object", "additionalProperties": self.type_of(entry, name, owner) })
+            }
+            Shape::Object(fields) => {
+                let (initial, rest) = name.split_at(1);
+                let nested = Owner {
+                    type_name: match owner.type_name.as_str() {
+                        "" => name.into(),
+                        outer => format!("{outer}{}{rest}", initial.to_uppercase()),
+                    },
+                    ..*owner
+                };
+                let token = format!("{}:{}/{2}:{2}", self.name, owner.module, nested.type_name);
+                let reported = names(fields, Field::is_always_reported);
+                self.schema["types"][&token] = json!({
+                    "type": "object",
+                    "properties": self.properties(fields.iter(), &nested),
+                    "required": names(fields, |field| field.required && field.is_input()),
+                    "language": { "nodejs": { "requiredOutputs": reported } },
+                });
+                json!({ "$ref": format!("#/types/{token}") })
+            }
+        }
+    }
+}
+
+fn names(fields: &[Field], test: impl Fn(&Field) -> bool) -> Json {
+    let chosen = fields.iter().filter(|field| test(field));
+    chosen.map(|field| field.name.as_str()).collect()
+}
+
+fn singular(plural: &str) -> String {
+    match plural.strip_suffix("ies") {
+        Some(stem) => format!("{stem}y"),
+        None if plural.ends_with("sses") => plural[..plural.len() - 2].into(),
+        None => plural.strip_suffix('s').unwrap_or(plural).into(),
+    }
+}
+
+/// The doc comment, followed by what the field's rules say.
+fn describe(field: &Field, noun: Option<&str>) -> String {
+    let mut sentences = vec![field.description.clone()];
+    if let Shape::Text(text) = &field.shape
+        && !text.choices.is_empty()
+    {
+        let lead = if text.closed {
+            "One of"
+        } else {
+            "Known values:"
+        };
+        sentences.push(format!("{lead} `{}`.", text.choices.join("`, `")));
+    }
+    if !field.unset_means.is_null() {
+        let default = field.unset_means.to_json().to_string();
+        sentences.push(format!("Defaults to `{}`.", default.trim_matches('"')));
+    }
+    if !field.excludes.is_empty() {
+        sentences.push(format!("Excludes `{}`.", field.excludes.join("` and `")));
+    }
+    let speaks_for_itself = field.is_input() && !matches!(field.shape, Shape::Object(_));
+    if let Some(noun) = noun.filter(|_| speaks_for_itself) {
+        let subject = match field.shape.fields() {
+            [] => "A change",
+            _ => "Adding or removing one",
+        };
+        sentences.push(match field.effect {
+            Effect::Local => format!("{subject} leaves the {noun} untouched."),
+            Effect::Live(_) => format!("{subject} is made in place."),
+            Effect::Stopped(_) => format!("{subject} stops the {noun}."),
+            Effect::Replace => format!("{subject} replaces the {noun}."),
+        });
+    }
+    sentences.join(" ")
+}

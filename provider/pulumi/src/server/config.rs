@@ -1,0 +1,116 @@
+//! The calls about the provider's own configuration.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::{anyhow, bail};
+use tokio_util::sync::CancellationToken;
+use tonic::Status;
+
+use super::{Configured, Server, check_failures, error_status, rpc};
+use crate::check::{self, Failures};
+use crate::diff::Change;
+use crate::model::Effect;
+use crate::path::Path;
+use crate::protobuf::{decode, encode};
+use crate::secrets::{Secrets, unmark};
+use crate::value::{NULL, Value};
+
+/// What the engine keeps among a provider's inputs.
+const ENGINE_KEYS: [&str; 3] = ["version", "pluginDownloadURL", "__internal"];
+
+/// The configuration with its JSON text parsed and its secrets marked.
+fn parse(server: &Server, given: &Value) -> (Value, Secrets) {
+    let fields = &server.provider.config().fields;
+    let mut config = given.clone();
+    for key in ENGINE_KEYS {
+        config.remove(key);
+    }
+    check::parse_json_text(fields, &mut config);
+    check::complete(fields, &mut config);
+    let mut secrets = Secrets::default();
+    secrets.learn(&config);
+    (config, secrets)
+}
+
+fn clean(server: &Server, config: &mut Value) -> Failures {
+    let mut failures = Failures::default();
+    let fields = &server.provider.config().fields;
+    check::clean(fields, config, &NULL, &mut failures);
+    unmark(config);
+    server.provider.check_config(config, &mut failures);
+    failures
+}
+
+/// Returns the configuration as it was given, with credentials marked secret.
+pub async fn check(server: &Server, request: rpc::CheckRequest) -> rpc::CheckResponse {
+    let mut inputs = decode(request.news);
+    let (mut config, secrets) = parse(server, &inputs);
+    for (key, value) in config.entries() {
+        if let Some(input) = inputs.get_mut(key) {
+            input.secret |= value.any(&|inner| inner.secret);
+        }
+    }
+    let secrets = Arc::new(secrets);
+    let cleaning = async { clean(server, &mut config) };
+    let failures = server
+        .engine
+        .serve(&request.urn, secrets.clone(), cleaning)
+        .await;
+    rpc::CheckResponse {
+        inputs: Some(encode(&inputs)),
+        failures: check_failures(&failures, &secrets),
+    }
+}
+
+/// Never a replacement, which would replace every resource. Every difference is reported, because
+/// after "no change" the engine configures the provider with the old values.
+pub fn diff(request: rpc::DiffRequest) -> rpc::DiffResponse {
+    let mut old = decode(request.old_inputs.or(request.olds));
+    let mut new = decode(request.news);
+    unmark(&mut old);
+    unmark(&mut new);
+    let keys: BTreeSet<&str> = (old.entries().chain(new.entries()))
+        .map(|(key, _)| key)
+        .collect();
+    let changes: Vec<Change> = (keys.into_iter())
+        .filter(|key| old[*key] != new[*key] && *key != "__internal")
+        .map(|key| Change::at(Path::default().key(key), Effect::Local))
+        .collect();
+    super::resources::diff_response(&changes, false)
+}
+
+pub async fn configure(
+    server: &Server,
+    request: rpc::ConfigureRequest,
+) -> Result<rpc::ConfigureResponse, Status> {
+    let (mut config, secrets) = parse(server, &decode(request.args));
+    let configuring = async {
+        let failures: Vec<String> = clean(server, &mut config).sentences().collect();
+        if !failures.is_empty() {
+            bail!(
+                "the provider's configuration is invalid: {}",
+                failures.join("; ")
+            );
+        }
+        server.provider.configure(&config)
+    };
+    let package = server
+        .engine
+        .serve("", secrets.clone().into(), configuring)
+        .await;
+    let configured = Configured {
+        package: package.map_err(|error| error_status(&error, &secrets))?,
+        secrets: secrets.clone(),
+        cancelled: CancellationToken::new(),
+    };
+    let poisoned = |_| error_status(&anyhow!("an earlier Configure failed"), &secrets);
+    *server.configured.write().map_err(poisoned)? = Some(configured.into());
+    Ok(rpc::ConfigureResponse {
+        accept_secrets: true,
+        supports_preview: true,
+        accept_resources: true,
+        accept_outputs: true,
+        supports_autonaming_configuration: true,
+    })
+}

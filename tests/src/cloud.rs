@@ -1,0 +1,312 @@
+//! An emulator, with the machine that a user runs Pulumi on.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use pulumi_provider::Value;
+use serde_json::{Value as Json, json};
+use tempfile::TempDir;
+use tokio::net::TcpListener;
+
+use crate::engine_log::EngineLog;
+use crate::{Program, Resource};
+
+pub const PROJECT: &str = "test-project";
+pub const REGION: &str = "us-central1";
+pub const ZONE: &str = "us-central1-a";
+
+/// A paused clock jumps to its next timer whenever the tasks wait for a socket. With this timer it
+/// jumps in small steps, so that no timeout fires while a reply is on its way.
+const CLOCK_STEP: Duration = Duration::from_millis(10);
+
+#[derive(Clone)]
+pub struct Cloud(Rc<Parts>);
+
+pub struct Parts {
+    /// `host:port` of the emulator.
+    pub host: String,
+    pub home: TempDir,
+    pub environment: RefCell<HashMap<String, String>>,
+    pub config: RefCell<Value>,
+    pub(crate) engine_address: String,
+    log: EngineLog,
+    http: reqwest::Client,
+}
+
+impl std::ops::Deref for Cloud {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl Cloud {
+    pub async fn start() -> Cloud {
+        Cloud::with_operation_time(Duration::from_millis(300)).await
+    }
+
+    pub async fn with_operation_time(operation_time: Duration) -> Cloud {
+        tokio::spawn(async {
+            loop {
+                tokio::time::sleep(CLOCK_STEP).await;
+            }
+        });
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let host = listener.local_addr().unwrap().to_string();
+        let options = gce_emulator::Options {
+            operation_time,
+            discovery: Some(crate::root().join(".tools/discovery")),
+            ..Default::default()
+        };
+        tokio::spawn(gce_emulator::serve(listener, options));
+
+        let home = TempDir::new().unwrap();
+        let environment = [
+            ("GCE_EMULATOR_HOST", host.clone()),
+            ("PULUMI_HOME", home.path().display().to_string()),
+            // Whatever a test forgets to point at its own servers ends at the emulator, which refuses it.
+            ("GCE_METADATA_HOST", host.clone()),
+            ("HTTPS_PROXY", format!("http://{host}")),
+            ("HTTP_PROXY", format!("http://{host}")),
+        ];
+        #[allow(deprecated)]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let log = EngineLog::default();
+        Cloud(Rc::new(Parts {
+            environment: RefCell::new(environment.map(|(name, value)| (name.into(), value)).into()),
+            config: RefCell::new(json!({ "project": PROJECT }).into()),
+            engine_address: log.serve().await,
+            http: reqwest::Client::builder()
+                .no_proxy()
+                .tls_certs_only([])
+                .build()
+                .unwrap(),
+            host,
+            home,
+            log,
+        }))
+    }
+
+    /// A resource that the program declares and the stack does not hold yet.
+    pub fn declare(&self, program: Program) -> Resource {
+        Resource::new(self.clone(), "web", program)
+    }
+
+    pub async fn create(&self, program: Program) -> Resource {
+        let mut resource = self.declare(program);
+        resource.up().await.unwrap();
+        self.forget_requests().await;
+        resource
+    }
+
+    pub fn configure(&self, key: &str, value: impl Into<Value>) {
+        self.config.borrow_mut().insert(key, value);
+    }
+
+    pub fn export(&self, name: &str, value: &str) {
+        self.environment
+            .borrow_mut()
+            .insert(name.into(), value.into());
+    }
+
+    pub fn journal(&self) -> Vec<PathBuf> {
+        let entries = std::fs::read_dir(self.home.path().join("gce"))
+            .into_iter()
+            .flatten();
+        entries.map(|entry| entry.unwrap().path()).collect()
+    }
+
+    /// What the provider has logged since the last call of this, one message on each line.
+    pub fn take_log(&self) -> String {
+        let messages = std::mem::take(&mut *self.log.0.lock().unwrap());
+        messages
+            .iter()
+            .map(|entry| format!("{}\n", entry.message))
+            .collect()
+    }
+
+    async fn send(&self, method: &str, path: &str, body: &Json) -> (u16, Json) {
+        let mut request = self.http.request(
+            method.parse().unwrap(),
+            format!("http://{}/{path}", self.host),
+        );
+        if !body.is_null() {
+            request = request.json(body);
+        }
+        let response = request.send().await.unwrap();
+        (
+            response.status().as_u16(),
+            response.json().await.unwrap_or_default(),
+        )
+    }
+
+    /// Calls the emulator's control routes.
+    pub async fn control(&self, method: &str, route: &str, body: Json) -> Json {
+        let (status, reply) = self.send(method, &format!("emulator/{route}"), &body).await;
+        assert!(status < 300, "{method} {route}: {reply}");
+        reply
+    }
+
+    pub async fn fault(&self, rule: Json) {
+        self.control("POST", "faults", rule).await;
+    }
+
+    pub async fn clear_faults(&self) {
+        self.control("DELETE", "faults", Json::Null).await;
+    }
+
+    pub async fn has_fault_fired(&self) -> bool {
+        let rules = self.control("GET", "faults", Json::Null).await;
+        rules["faults"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|rule| rule["fired"] != 0)
+    }
+
+    pub async fn requests(&self) -> Vec<Json> {
+        let log = self.control("GET", "requests", Json::Null).await;
+        log["requests"].as_array().unwrap().clone()
+    }
+
+    pub async fn forget_requests(&self) {
+        self.control("DELETE", "requests", Json::Null).await;
+    }
+
+    /// The requests for one method, such as `instances.stop`.
+    pub async fn requests_for(&self, method: &str) -> Vec<Json> {
+        let mut requests = self.requests().await;
+        requests.retain(|request| short_method(request) == method);
+        requests
+    }
+
+    /// The methods of the requests that change something, such as `instances.stop`.
+    pub async fn writes(&self) -> Vec<String> {
+        let methods = self
+            .requests()
+            .await
+            .into_iter()
+            .map(|request| short_method(&request));
+        let is_read = |method: &String| {
+            [".get", ".list", ".wait"]
+                .iter()
+                .any(|verb| method.contains(verb))
+        };
+        methods.filter(|method| !is_read(method)).collect()
+    }
+
+    /// A link may be a URL, a path from `projects/` on, or a path inside the test project.
+    fn api_path(link: &str) -> String {
+        let path = match link.find("projects/") {
+            Some(at) => link[at..].to_owned(),
+            None => format!("projects/{PROJECT}/{link}"),
+        };
+        let api = if path.contains("/locations/") {
+            "v2alpha1"
+        } else {
+            "compute/beta"
+        };
+        format!("{api}/{path}")
+    }
+
+    /// What the emulator holds at `link`, or null.
+    pub async fn get(&self, link: &str) -> Json {
+        match self.send("GET", &Cloud::api_path(link), &Json::Null).await {
+            (200, resource) => resource,
+            (404, _) => Json::Null,
+            (_, error) => panic!("GET {link}: {error}"),
+        }
+    }
+
+    /// The names in a collection.
+    pub async fn names(&self, collection: &str) -> Vec<String> {
+        let list = self.get(collection).await;
+        let entries = list["items"]
+            .as_array()
+            .or(list["nodes"].as_array())
+            .into_iter()
+            .flatten();
+        entries
+            .map(|entry| {
+                entry["name"]
+                    .as_str()
+                    .unwrap()
+                    .rsplit('/')
+                    .next()
+                    .unwrap()
+                    .into()
+            })
+            .collect()
+    }
+
+    /// Changes something as another tool would, and waits for the end.
+    pub async fn by_hand(&self, method: &str, link: &str, body: Json) {
+        let (status, mut operation) = self.send(method, &Cloud::api_path(link), &body).await;
+        assert_eq!(status, 200, "{method} {link}: {operation}");
+        while operation["status"] != "DONE" && operation["done"] != true {
+            operation = match operation["selfLink"].as_str() {
+                Some(link) => {
+                    self.send(
+                        "POST",
+                        &format!("{}/wait", Cloud::api_path(link)),
+                        &Json::Null,
+                    )
+                    .await
+                    .1
+                }
+                None => self.get(operation["name"].as_str().unwrap()).await,
+            };
+        }
+        assert!(operation["error"].is_null(), "{method} {link}: {operation}");
+        self.forget_requests().await;
+    }
+
+    pub async fn add(&self, collection: &str, body: Json) {
+        self.by_hand("POST", collection, body).await;
+    }
+
+    pub async fn add_disk(&self, name: &str, settings: Json) {
+        let mut body = json!({ "name": name, "sizeGb": "20" });
+        body.as_object_mut()
+            .unwrap()
+            .extend(settings.as_object().unwrap().clone());
+        self.add(&format!("zones/{ZONE}/disks"), body).await;
+    }
+
+    /// A subnetwork in a network of its own, both called `name`.
+    pub async fn add_subnetwork(&self, name: &str, range: &str, settings: Json) {
+        let network =
+            json!({ "name": name, "autoCreateSubnetworks": false, "enableUlaInternalIpv6": true });
+        self.add("global/networks", network).await;
+        let mut body = json!({ "name": name, "ipCidrRange": range, "network": format!("global/networks/{name}") });
+        body.as_object_mut()
+            .unwrap()
+            .extend(settings.as_object().unwrap().clone());
+        self.add(&format!("regions/{REGION}/subnetworks"), body)
+            .await;
+    }
+
+    /// Reserves an address, and returns it.
+    pub async fn add_address(&self, body: Json) -> String {
+        let collection = format!("regions/{REGION}/addresses");
+        self.add(&collection, body.clone()).await;
+        let address = self
+            .get(&format!("{collection}/{}", body["name"].as_str().unwrap()))
+            .await;
+        address["address"].as_str().unwrap().into()
+    }
+}
+
+/// `instances.stop` for `compute.instances.stop`.
+fn short_method(request: &Json) -> String {
+    let parts: Vec<&str> = request["method"]
+        .as_str()
+        .unwrap_or("")
+        .split('.')
+        .collect();
+    parts[parts.len().saturating_sub(2)..].join(".")
+}

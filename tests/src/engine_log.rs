@@ -1,0 +1,52 @@
+//! The engine's side of logging.
+
+use std::sync::{Arc, Mutex};
+
+use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
+use rpc::engine_server::{Engine, EngineServer};
+use tokio::net::TcpListener;
+use tonic::transport::server::TcpIncoming;
+use tonic::{Request, Response, Status};
+
+#[derive(Clone, Default)]
+pub struct EngineLog(pub Arc<Mutex<Vec<rpc::LogRequest>>>);
+
+impl EngineLog {
+    /// Returns the address that it listens on.
+    pub async fn serve(&self) -> String {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap().to_string();
+        let connections = TcpIncoming::from(listener).with_nodelay(Some(true));
+        let server = tonic::transport::Server::builder();
+        tokio::spawn(server.serve_with_incoming(EngineServer::new(self.clone()), connections));
+        address
+    }
+}
+
+type Reply<T> = Result<Response<T>, Status>;
+
+#[tonic::async_trait]
+impl Engine for EngineLog {
+    async fn log(&self, request: Request<rpc::LogRequest>) -> Reply<()> {
+        self.0.lock().unwrap().push(request.into_inner());
+        Ok(Response::new(()))
+    }
+
+    async fn get_root_resource(
+        &self,
+        _: Request<rpc::GetRootResourceRequest>,
+    ) -> Reply<rpc::GetRootResourceResponse> {
+        Err(Status::unimplemented(""))
+    }
+
+    async fn set_root_resource(
+        &self,
+        _: Request<rpc::SetRootResourceRequest>,
+    ) -> Reply<rpc::SetRootResourceResponse> {
+        Err(Status::unimplemented(""))
+    }
+
+    async fn start_debugging(&self, _: Request<rpc::StartDebuggingRequest>) -> Reply<()> {
+        Err(Status::unimplemented(""))
+    }
+}

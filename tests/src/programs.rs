@@ -1,0 +1,73 @@
+//! Inputs for tests to start from.
+
+use pulumi_provider::Value;
+use serde_json::json;
+
+use crate::ZONE;
+
+pub const INSTANCE: &str = "gce:compute/instance:Instance";
+pub const TPU: &str = "gce:tpu/v2Vm:V2Vm";
+
+/// A resource's type and inputs, as a program declares them.
+#[derive(Clone)]
+pub struct Program {
+    pub token: &'static str,
+    pub inputs: Value,
+}
+
+impl Program {
+    pub fn with(mut self, path: &str, value: impl Into<Value>) -> Program {
+        self.inputs.set(path, value);
+        self
+    }
+
+    pub fn without(self, path: &str) -> Program {
+        self.with(path, Value::default())
+    }
+
+    /// Sets each path of the map.
+    pub fn with_all(self, values: &serde_json::Value) -> Program {
+        let values = values.as_object().unwrap().iter();
+        values.fold(self, |program, (path, value)| program.with(path, value))
+    }
+
+    pub fn stoppable(self) -> Program {
+        self.with("allowStoppingForUpdate", true)
+    }
+}
+
+pub fn instance() -> Program {
+    let inputs = json!({
+        "zone": ZONE,
+        "machineType": "n2-standard-2",
+        "bootDisk": { "initializeParams": { "image": "debian-cloud/debian-12" } },
+        "networkInterfaces": [{ "network": "default" }],
+    });
+    Program {
+        token: INSTANCE,
+        inputs: inputs.into(),
+    }
+}
+
+pub fn tpu() -> Program {
+    let inputs = json!({ "zone": "us-central1-c", "runtimeVersion": "tpu-ubuntu2204-base" });
+    Program {
+        token: TPU,
+        inputs: inputs.into(),
+    }
+}
+
+pub fn secret(value: impl Into<Value>) -> Value {
+    Value {
+        secret: true,
+        ..value.into()
+    }
+}
+
+pub fn unknown() -> Value {
+    Value::unknown()
+}
+
+/// 32 bytes in base64.
+pub const RAW_KEY: &str = "dGhpcnR5LXR3byBieXRlcyBmb3IgdGVzdHMgb25seSE=";
+pub const OTHER_RAW_KEY: &str = "YW5vdGhlciAzMiBieXRlcywgZm9yIHRlc3RzIG9ubHk=";

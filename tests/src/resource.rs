@@ -1,0 +1,470 @@
+//! One resource in a stack. Its methods make the calls that the engine makes, in the engine's order,
+//! and record what the engine would record.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
+use pulumi_provider::protobuf::{decode, encode};
+use pulumi_provider::value::{Kind, NULL};
+use pulumi_provider::{Path, Value};
+use serde_json::Value as Json;
+
+use crate::run::checked;
+use crate::{Cloud, Program, Refusal, Run};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Op {
+    Same,
+    Create,
+    Update,
+    Replace,
+}
+
+#[derive(Debug)]
+pub struct Preview {
+    pub op: Op,
+    /// Each changed path, with its kind as the protocol names it.
+    pub changes: BTreeMap<String, String>,
+    pub delete_first: bool,
+    pub outputs: Value,
+    pub log: String,
+    inputs: Value,
+}
+
+impl Preview {
+    pub fn paths(&self) -> Vec<&str> {
+        self.changes.keys().map(String::as_str).collect()
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Stored {
+    pub id: String,
+    pub inputs: Value,
+    pub state: Value,
+    has_init_errors: bool,
+    /// Deleted for a replacement that has not been made yet.
+    is_pending_replacement: bool,
+}
+
+pub struct Resource {
+    pub cloud: Cloud,
+    pub program: Program,
+    pub stored: Stored,
+    pub ignore_changes: Vec<String>,
+    pub autonaming: Option<rpc::check_request::AutonamingOptions>,
+    /// `customTimeouts`, in seconds.
+    pub timeout: f64,
+    /// `pulumi up --replace`
+    pub forces_replacement: bool,
+    /// Replaced resources that are still to be deleted.
+    doomed: Vec<Stored>,
+    urn: String,
+}
+
+impl Resource {
+    pub fn new(cloud: Cloud, name: &str, program: Program) -> Resource {
+        Resource {
+            urn: format!("urn:pulumi:dev::tests::{}::{name}", program.token),
+            cloud,
+            program,
+            stored: Stored::default(),
+            ignore_changes: Vec::new(),
+            autonaming: None,
+            timeout: 0.0,
+            forces_replacement: false,
+            doomed: Vec::new(),
+        }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.stored.id
+    }
+
+    pub fn output(&self, path: &str) -> Json {
+        self.stored.state.at(path).to_json()
+    }
+
+    pub fn set(&mut self, path: &str, value: impl Into<Value>) -> &mut Resource {
+        self.program.inputs.set(path, value);
+        self
+    }
+
+    pub fn unset(&mut self, path: &str) -> &mut Resource {
+        self.set(path, &NULL)
+    }
+
+    /// What the emulator holds.
+    pub async fn actual(&self) -> Json {
+        self.cloud.get(self.id()).await
+    }
+
+    /// Calls one of the resource's methods as another tool would.
+    pub async fn by_hand(&self, method: &str, body: Json) {
+        self.cloud
+            .by_hand("POST", &format!("{}/{method}", self.id()), body)
+            .await;
+    }
+
+    /// Edits the program and runs `up`. Returns the writes that this caused.
+    pub async fn change(&mut self, path: &str, value: impl Into<Value>) -> Vec<String> {
+        self.cloud.forget_requests().await;
+        self.set(path, value).up().await.unwrap();
+        self.cloud.writes().await
+    }
+
+    /// Asserts that nothing is planned and nothing is warned of, before a refresh and after one.
+    pub async fn assert_settled(&mut self) {
+        for is_refreshed in [false, true] {
+            if is_refreshed {
+                assert_eq!(
+                    self.refresh().await.unwrap(),
+                    [""; 0],
+                    "refresh shows drift"
+                );
+            }
+            let preview = self.preview().await.unwrap();
+            assert_eq!(
+                preview.op,
+                Op::Same,
+                "{:?}, refreshed: {is_refreshed}",
+                preview.changes
+            );
+            assert!(!preview.log.contains("differs"), "{}", preview.log);
+        }
+    }
+
+    /// Also asserts that a preview calls nothing.
+    pub async fn preview(&self) -> Result<Preview, Refusal> {
+        let calls = self.cloud.requests().await.len();
+        self.cloud.take_log();
+        let run = Run::start(&self.cloud).await?;
+        let mut preview = self.plan(&run).await?;
+        preview.outputs = match preview.op {
+            Op::Same => self.stored.state.clone(),
+            Op::Update => self.call_update(&run, &preview.inputs, true).await?,
+            Op::Create | Op::Replace => self.call_create(&run, &preview.inputs, true).await?.1,
+        };
+        preview.log = self.cloud.take_log();
+        assert_eq!(
+            self.cloud.requests().await.len(),
+            calls,
+            "the preview called Google"
+        );
+        Ok(preview)
+    }
+
+    /// Previews and then acts. Also asserts that whatever the preview gave as known came true.
+    pub async fn up(&mut self) -> Result<Preview, Refusal> {
+        let preview = self.preview().await?;
+        let run = Run::start(&self.cloud).await?;
+        self.carry_out(&run, &preview).await?;
+        assert_foreseen(&preview.outputs, &self.stored.state, &Path::default());
+        Ok(preview)
+    }
+
+    /// `pulumi up --skip-preview`
+    pub async fn up_in(&mut self, run: &Run) -> Result<(), Refusal> {
+        let plan = self.plan(run).await?;
+        self.carry_out(run, &plan).await
+    }
+
+    /// Kills the engine and the provider as soon as a fault rule has fired. Returns whether one did.
+    pub async fn killed(
+        &mut self,
+        action: impl AsyncFnOnce(&mut Resource, &Run) -> Result<(), Refusal>,
+    ) -> bool {
+        let cloud = self.cloud.clone();
+        let run = Run::start(&cloud).await.unwrap();
+        let was_killed = tokio::select! {
+            result = action(self, &run) => result.map(|()| false).unwrap(),
+            () = until_fault_fires(&cloud) => true,
+        };
+        // The provider's side of the call ends when the reset reaches it.
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        was_killed
+    }
+
+    /// Presses Ctrl-C as soon as a fault rule has fired.
+    pub async fn cancelled(
+        &mut self,
+        action: impl AsyncFnOnce(&mut Resource, &Run) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        let cloud = self.cloud.clone();
+        let run = Run::start(&cloud).await.unwrap();
+        let interrupt = async {
+            until_fault_fires(&cloud).await;
+            run.cancel().await;
+            tokio::time::sleep(Duration::from_secs(5)).await;
+        };
+        tokio::select! {
+            result = action(self, &run) => result,
+            () = interrupt => panic!("no answer within 5 s of Cancel"),
+        }
+    }
+
+    /// Returns the paths that show as drift.
+    pub async fn refresh(&mut self) -> Result<Vec<String>, Refusal> {
+        if self.stored.is_pending_replacement || self.id().is_empty() {
+            return Ok(Vec::new());
+        }
+        let run = Run::start(&self.cloud).await?;
+        let old = self.stored.clone();
+        self.stored = self.call_read(&run, &old).await?;
+        if self.id().is_empty() {
+            return Ok(Vec::new());
+        }
+        let diff = self.call_diff(&run, &old.inputs).await?;
+        Ok(BTreeMap::from_iter(diff.detailed_diff)
+            .into_keys()
+            .collect())
+    }
+
+    /// `pulumi import`. The stack holds nothing afterwards if there is no such resource.
+    pub async fn import(&mut self, id: &str) -> Result<(), Refusal> {
+        let wanted = Stored {
+            id: id.into(),
+            ..Stored::default()
+        };
+        self.stored = self
+            .call_read(&Run::start(&self.cloud).await?, &wanted)
+            .await?;
+        Ok(())
+    }
+
+    /// Makes the program what `pulumi import` prints.
+    pub fn use_imported_inputs(&mut self) {
+        let printed = self
+            .stored
+            .inputs
+            .entries()
+            .filter(|(key, _)| !key.starts_with("__"));
+        self.program.inputs = printed.map(|(key, value)| (key, value.clone())).collect();
+    }
+
+    pub async fn destroy(&mut self) -> Result<(), Refusal> {
+        self.destroy_in(&Run::start(&self.cloud).await?).await
+    }
+
+    pub async fn destroy_in(&mut self, run: &Run) -> Result<(), Refusal> {
+        self.delete_doomed(run).await?;
+        if !self.id().is_empty() && !self.stored.is_pending_replacement {
+            self.call_delete(run, &self.stored).await?;
+        }
+        self.stored = Stored::default();
+        Ok(())
+    }
+
+    async fn plan(&self, run: &Run) -> Result<Preview, Refusal> {
+        let mut program = self.program.inputs.clone();
+        if !self.id().is_empty() {
+            for path in &self.ignore_changes {
+                program.set(path.as_str(), self.stored.inputs.at(path.as_str()));
+            }
+        }
+        let mut plan = Preview {
+            op: Op::Create,
+            inputs: self.call_check(run, &self.stored.inputs, &program).await?,
+            changes: BTreeMap::new(),
+            delete_first: false,
+            outputs: Value::default(),
+            log: String::new(),
+        };
+        if self.id().is_empty() || self.stored.is_pending_replacement {
+            return Ok(plan);
+        }
+        plan.op = Op::Replace;
+        if !self.forces_replacement {
+            let diff = self.call_diff(run, &plan.inputs).await?;
+            plan.delete_first = diff.delete_before_replace;
+            plan.changes = (diff.detailed_diff.iter())
+                .map(|(path, change)| (path.clone(), change.kind().as_str_name().into()))
+                .collect();
+            if diff.replaces.is_empty() {
+                let is_same = plan.changes.is_empty() && !self.stored.has_init_errors;
+                plan.op = if is_same { Op::Same } else { Op::Update };
+                return Ok(plan);
+            }
+        }
+        plan.inputs = self.call_check(run, &NULL, &self.program.inputs).await?;
+        Ok(plan)
+    }
+
+    async fn carry_out(&mut self, run: &Run, plan: &Preview) -> Result<(), Refusal> {
+        match plan.op {
+            Op::Same => self.stored.inputs = plan.inputs.clone(),
+            Op::Update => match self.call_update(run, &plan.inputs, false).await {
+                Ok(state) => self.record(self.id().to_owned(), plan.inputs.clone(), state, false),
+                Err(refusal) => {
+                    if let Some((id, state)) = refusal.partial.clone() {
+                        self.record(id, self.stored.inputs.clone(), state, true);
+                    }
+                    return Err(refusal);
+                }
+            },
+            Op::Create | Op::Replace => {
+                if plan.delete_first {
+                    self.call_delete(run, &self.stored).await?;
+                    self.stored.is_pending_replacement = true;
+                }
+                let created = self.call_create(run, &plan.inputs, false).await;
+                let made = created
+                    .as_ref()
+                    .map_or_else(|refusal| refusal.partial.as_ref(), Some);
+                if let Some((id, state)) = made.cloned() {
+                    if plan.op == Op::Replace && !plan.delete_first {
+                        self.doomed.push(self.stored.clone());
+                    }
+                    self.record(id, plan.inputs.clone(), state, created.is_err());
+                }
+                created?;
+            }
+        }
+        self.delete_doomed(run).await
+    }
+
+    fn record(&mut self, id: String, inputs: Value, state: Value, has_init_errors: bool) {
+        assert!(
+            !state.has_unknown(),
+            "a real result holds an unknown: {state:?}"
+        );
+        self.stored = Stored {
+            id,
+            inputs,
+            state,
+            has_init_errors,
+            is_pending_replacement: false,
+        };
+    }
+
+    async fn delete_doomed(&mut self, run: &Run) -> Result<(), Refusal> {
+        while let Some(old) = self.doomed.last() {
+            self.call_delete(run, old).await?;
+            self.doomed.pop();
+        }
+        Ok(())
+    }
+
+    async fn call_check(&self, run: &Run, olds: &Value, news: &Value) -> Result<Value, Refusal> {
+        let request = rpc::CheckRequest {
+            urn: self.urn.clone(),
+            olds: Some(encode(olds)),
+            news: Some(encode(news)),
+            random_seed: (0..32).map(|_| fastrand::u8(..)).collect(),
+            autonaming: self.autonaming.clone(),
+            ..Default::default()
+        };
+        checked(run.client.clone().check(request).await?.into_inner())
+    }
+
+    async fn call_diff(&self, run: &Run, news: &Value) -> Result<rpc::DiffResponse, Refusal> {
+        let request = rpc::DiffRequest {
+            id: self.id().into(),
+            urn: self.urn.clone(),
+            olds: Some(encode(&self.stored.state)),
+            old_inputs: Some(encode(&self.stored.inputs)),
+            news: Some(encode(news)),
+            ignore_changes: self.ignore_changes.clone(),
+            ..Default::default()
+        };
+        Ok(run.client.clone().diff(request).await?.into_inner())
+    }
+
+    async fn call_create(
+        &self,
+        run: &Run,
+        inputs: &Value,
+        preview: bool,
+    ) -> Result<(String, Value), Refusal> {
+        let request = rpc::CreateRequest {
+            urn: self.urn.clone(),
+            properties: Some(encode(inputs)),
+            timeout: self.timeout,
+            preview,
+            ..Default::default()
+        };
+        let response = run.client.clone().create(request).await?.into_inner();
+        Ok((response.id, decode(response.properties)))
+    }
+
+    async fn call_update(&self, run: &Run, news: &Value, preview: bool) -> Result<Value, Refusal> {
+        let request = rpc::UpdateRequest {
+            id: self.id().into(),
+            urn: self.urn.clone(),
+            olds: Some(encode(&self.stored.state)),
+            old_inputs: Some(encode(&self.stored.inputs)),
+            news: Some(encode(news)),
+            ignore_changes: self.ignore_changes.clone(),
+            timeout: self.timeout,
+            preview,
+            ..Default::default()
+        };
+        Ok(decode(
+            run.client
+                .clone()
+                .update(request)
+                .await?
+                .into_inner()
+                .properties,
+        ))
+    }
+
+    async fn call_read(&self, run: &Run, stored: &Stored) -> Result<Stored, Refusal> {
+        let request = rpc::ReadRequest {
+            id: stored.id.clone(),
+            urn: self.urn.clone(),
+            properties: Some(encode(&stored.state)),
+            inputs: Some(encode(&stored.inputs)),
+            ..Default::default()
+        };
+        let response = run.client.clone().read(request).await?.into_inner();
+        Ok(Stored {
+            id: response.id,
+            inputs: decode(response.inputs),
+            state: decode(response.properties),
+            ..Stored::default()
+        })
+    }
+
+    async fn call_delete(&self, run: &Run, stored: &Stored) -> Result<(), Refusal> {
+        let request = rpc::DeleteRequest {
+            id: stored.id.clone(),
+            urn: self.urn.clone(),
+            properties: Some(encode(&stored.state)),
+            old_inputs: Some(encode(&stored.inputs)),
+            timeout: self.timeout,
+            ..Default::default()
+        };
+        run.client.clone().delete(request).await?;
+        Ok(())
+    }
+}
+
+async fn until_fault_fires(cloud: &Cloud) {
+    while !cloud.has_fault_fired().await {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+}
+
+fn assert_foreseen(foreseen: &Value, actual: &Value, path: &Path) {
+    match (&foreseen.kind, &actual.kind) {
+        (Kind::Unknown, _) => {}
+        _ if path.property().starts_with("__") => {}
+        (Kind::Map(_), Kind::Map(_)) => {
+            for (key, _) in foreseen.entries().chain(actual.entries()) {
+                assert_foreseen(&foreseen[key], &actual[key], &path.key(key));
+            }
+        }
+        (Kind::List(items), Kind::List(others)) if items.len() == others.len() => {
+            for index in 0..items.len() {
+                assert_foreseen(&items[index], &others[index], &path.index(index));
+            }
+        }
+        _ => assert_eq!(
+            foreseen.to_json(),
+            actual.to_json(),
+            "the preview was wrong about {path}"
+        ),
+    }
+}

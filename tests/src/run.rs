@@ -1,0 +1,121 @@
+//! One run of Pulumi: a fresh provider, configured, behind a gRPC client.
+
+use std::fmt;
+
+use google_client::Environment;
+use prost::Message;
+use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
+use pulumi_provider::Value;
+use pulumi_provider::protobuf::{decode, encode};
+use rpc::resource_provider_client::ResourceProviderClient;
+use tokio::net::TcpListener;
+use tokio::task::AbortHandle;
+use tonic::transport::Channel;
+
+use crate::Cloud;
+
+pub struct Run {
+    pub client: ResourceProviderClient<Channel>,
+    server: AbortHandle,
+}
+
+/// An error from the provider, or its Check failures, one on each line.
+#[derive(Debug)]
+pub struct Refusal {
+    pub message: String,
+    /// The id and state that the engine is to record all the same.
+    pub partial: Option<(String, Value)>,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl From<tonic::Status> for Refusal {
+    fn from(status: tonic::Status) -> Refusal {
+        let details = tonic_types::Status::decode(status.details())
+            .unwrap()
+            .details;
+        let partial = details.first().map(|detail| {
+            let failed = rpc::ErrorResourceInitFailed::decode(&detail.value[..]).unwrap();
+            (failed.id, decode(failed.properties))
+        });
+        Refusal {
+            message: status.message().into(),
+            partial,
+        }
+    }
+}
+
+pub(crate) fn checked(response: rpc::CheckResponse) -> Result<Value, Refusal> {
+    let reasons: Vec<&str> = response
+        .failures
+        .iter()
+        .map(|failure| failure.reason.as_str())
+        .collect();
+    match reasons[..] {
+        [] => Ok(decode(response.inputs)),
+        _ => Err(Refusal {
+            message: reasons.join("\n"),
+            partial: None,
+        }),
+    }
+}
+
+impl Run {
+    pub async fn unconfigured(cloud: &Cloud) -> Run {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = format!("http://{}", listener.local_addr().unwrap());
+        let environment = Environment(cloud.environment.borrow().clone());
+        let provider = pulumi_gce::Gce::new(environment, "/program".into());
+        let server = tokio::spawn(pulumi_provider::server::serve(provider, listener, None));
+        let mut client = ResourceProviderClient::connect(address).await.unwrap();
+        let handshake = rpc::ProviderHandshakeRequest {
+            engine_address: cloud.engine_address.clone(),
+            ..Default::default()
+        };
+        client.handshake(handshake).await.unwrap();
+        Run {
+            client,
+            server: server.abort_handle(),
+        }
+    }
+
+    /// Returns the provider's inputs as the engine would store them.
+    pub async fn check_config(&self, config: &Value) -> Result<Value, Refusal> {
+        let request = rpc::CheckRequest {
+            news: Some(encode(config)),
+            ..Default::default()
+        };
+        checked(
+            self.client
+                .clone()
+                .check_config(request)
+                .await?
+                .into_inner(),
+        )
+    }
+
+    pub async fn start(cloud: &Cloud) -> Result<Run, Refusal> {
+        let mut run = Run::unconfigured(cloud).await;
+        let config = cloud.config.borrow().clone();
+        let request = rpc::ConfigureRequest {
+            args: Some(encode(&run.check_config(&config).await?)),
+            ..Default::default()
+        };
+        run.client.configure(request).await?;
+        Ok(run)
+    }
+
+    pub async fn cancel(&self) {
+        self.client.clone().cancel(()).await.unwrap();
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
+}
