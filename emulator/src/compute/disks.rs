@@ -1,0 +1,305 @@
+//! Zonal and regional disks.
+
+use serde_json::Value;
+
+use super::catalog::disk_types::{self, DiskType};
+use super::{images, links, resource};
+use crate::call::{Call, Handler};
+use crate::error::{Error, Result, ensure, valid};
+use crate::json::Fields;
+use crate::state::{Cloud, path};
+
+const LARGEST_GB: i64 = 65_536;
+
+pub fn handler(action: &str) -> Option<Handler> {
+    Some(match action {
+        "insert" => Handler::Insert(Some("CREATING"), insert),
+        "resize" => Handler::Edit(resize),
+        "update" => Handler::Edit(update),
+        "addResourcePolicies" => Handler::Edit(add_policies),
+        "removeResourcePolicies" => Handler::Edit(remove_policies),
+        "delete" => Handler::Delete(Some("DELETING"), resource::ensure_unused),
+        _ => return None,
+    })
+}
+
+fn insert(cloud: &mut Cloud, call: &Call) -> Result {
+    let mut wanted = call.writable();
+    wanted.fill("sourceImage", call.query.get("sourceImage").cloned());
+    create(cloud, &call.path, wanted, "pd-standard").map(drop)
+}
+
+/// Makes a disk in the collection `parent`, and returns its path.
+pub fn create(
+    cloud: &mut Cloud,
+    parent: &str,
+    wanted: Value,
+    default_type: &str,
+) -> Result<String> {
+    let (at, mut disk) = resource::admit(cloud, parent, wanted)?;
+    let unserved = [
+        "sourceInstantSnapshot",
+        "sourceMachineImage",
+        "sourceStorageObject",
+        "asyncPrimaryDisk",
+    ];
+    resource::refuse_unimplemented(&disk, &unserved)?;
+    let type_name = match disk.text("type") {
+        "" => default_type.to_owned(),
+        link => {
+            let named = links::resolve(cloud, &at, "resource.type", link, "diskTypes")?;
+            let nearby = path::region(&named) == path::region(&at)
+                && (path::zone(&at).is_none() || path::zone(&named) == path::zone(&at));
+            valid!(
+                nearby,
+                "resource.type",
+                link,
+                "The disk type must be in the disk's location."
+            );
+            path::name(&named).to_owned()
+        }
+    };
+    disk["type"] = path::link(&format!("{}/diskTypes/{type_name}", path::scope(&at))).into();
+    let disk_type = type_of(&disk)?;
+    for license in disk.list_mut("licenses") {
+        let link = license.as_str().unwrap_or_default();
+        *license = path::link(&links::resolve(
+            cloud,
+            &at,
+            "resource.licenses",
+            link,
+            "licenses",
+        )?)
+        .into();
+    }
+    let source_size = images::inherit(cloud, &at, &mut disk)?.map(|(_, size)| size);
+    let size = disk
+        .int("sizeGb")
+        .or(source_size.map(|size| size.max(disk_type.smallest_gb)));
+    let size = size.unwrap_or(disk_type.default_gb);
+    let smallest = source_size.unwrap_or(0);
+    valid!(
+        size >= smallest,
+        "resource.sizeGb",
+        size,
+        "Requested disk size cannot be smaller than the image size ({smallest} GB)"
+    );
+    set_size(&mut disk, size)?;
+    disk_type.fill_performance(&mut disk, size);
+    disk_type.check_performance(&disk, size)?;
+    place_replicas(cloud, &at, &mut disk)?;
+    if disk.has("storagePool") {
+        const FIELD: &str = "resource.storagePool";
+        let pool = links::resolve(cloud, &at, FIELD, disk.text("storagePool"), "storagePools")?;
+        valid!(
+            disk_type.is_hyperdisk(),
+            FIELD,
+            pool,
+            "Only a Hyperdisk can be in a storage pool."
+        );
+        disk["storagePool"] = path::link(&pool).into();
+    }
+    let confidential = disk.flag("enableConfidentialCompute");
+    let may_be = disk_type.is_hyperdisk() && disk["diskEncryptionKey"].has("kmsKeyName");
+    valid!(
+        !confidential || may_be,
+        "resource.enableConfidentialCompute",
+        true,
+        "Needs a Hyperdisk with a Cloud KMS key."
+    );
+    let policies = disk.unset("resourcePolicies");
+    attach_policies(cloud, &at, &mut disk, &policies)?;
+    if disk_type.is_hyperdisk() {
+        disk.fill("accessMode", "READ_WRITE_SINGLE");
+    }
+    disk.unset("interface");
+    disk.fill("physicalBlockSizeBytes", "4096");
+    disk.fill("enableConfidentialCompute", false);
+    disk.fill("multiWriter", false);
+    disk["locked"] = false.into();
+    disk["status"] = "READY".into();
+    cloud.store.put(&at, disk);
+    Ok(at)
+}
+
+fn type_of(disk: &Value) -> Result<&'static DiskType> {
+    let link = disk.text("type");
+    let known = disk_types::find(path::name(link)).filter(|it| it.name != "local-ssd");
+    known.ok_or_else(|| {
+        Error::invalid(
+            "resource.type",
+            link,
+            "The referenced diskType resource cannot be found.",
+        )
+    })
+}
+
+fn set_size(disk: &mut Value, size: i64) -> Result {
+    let smallest = type_of(disk)?.smallest_gb;
+    valid!(
+        (smallest..=LARGEST_GB).contains(&size),
+        "resource.sizeGb",
+        size,
+        "Disk size must be from {smallest} to {LARGEST_GB} GB."
+    );
+    disk["sizeGb"] = size.to_string().into();
+    Ok(())
+}
+
+fn place_replicas(cloud: &mut Cloud, at: &str, disk: &mut Value) -> Result {
+    const FIELD: &str = "resource.replicaZones";
+    for zone in disk.list_mut("replicaZones") {
+        let named = links::resolve(cloud, at, FIELD, zone.as_str().unwrap_or_default(), "zones")?;
+        valid!(
+            path::region(&named) == path::region(at),
+            FIELD,
+            named,
+            "The zone is not in the disk's region."
+        );
+        *zone = path::link(&named).into();
+    }
+    let placed = match disk.list("replicaZones") {
+        [] => path::zone(at).is_some(),
+        [first, second] => path::zone(at).is_none() && first != second,
+        _ => false,
+    };
+    valid!(
+        placed,
+        FIELD,
+        disk["replicaZones"],
+        "A regional disk needs exactly two zones, and a zonal disk none."
+    );
+    Ok(())
+}
+
+fn resize(cloud: &mut Cloud, call: &Call, disk: &mut Value) -> Result {
+    let (old, new) = (
+        disk.int("sizeGb").unwrap_or(0),
+        call.body.int("sizeGb").unwrap_or(0),
+    );
+    valid!(
+        new > old,
+        "sizeGb",
+        new,
+        "New disk size '{new}' GiB must be larger than existing size '{old}' GiB."
+    );
+    set_size(disk, new)?;
+    let users: Vec<_> = cloud
+        .store
+        .holders(&call.resource)
+        .map(str::to_owned)
+        .collect();
+    for user in users {
+        cloud.store.edit(&user, |vm| {
+            let attachments = vm.list_mut("disks").iter_mut();
+            for attached in attachments.filter(|it| it["source"] == disk["selfLink"]) {
+                attached["diskSizeGb"] = disk["sizeGb"].clone();
+            }
+        });
+    }
+    Ok(())
+}
+
+fn update(cloud: &mut Cloud, call: &Call, disk: &mut Value) -> Result {
+    let mask = [call.parameter("paths"), call.parameter("updateMask")].join(",");
+    ensure!(mask != ",", Error::required("updateMask"));
+    for field in mask.split(',').filter(|field| !field.is_empty()) {
+        match field.replace('_', "").to_lowercase().as_str() {
+            "provisionediops" => disk.copy(&call.body, &["provisionedIops"]),
+            "provisionedthroughput" => disk.copy(&call.body, &["provisionedThroughput"]),
+            "architecture" => disk.copy(&call.body, &["architecture"]),
+            "sizegb" => resize(cloud, call, disk)?,
+            "accessmode" => {
+                resource::ensure_unused(cloud, call, disk)?;
+                disk.copy(&call.body, &["accessMode"]);
+            }
+            _ => {
+                return Err(Error::invalid(
+                    "updateMask",
+                    field,
+                    "The field cannot be updated.",
+                ));
+            }
+        }
+    }
+    let disk_type = type_of(disk)?;
+    ensure!(
+        disk_type.is_hyperdisk() || !mask.contains("provisioned"),
+        Error::usage("Only the performance of a Hyperdisk can be changed.")
+    );
+    disk_type.check_performance(disk, disk.int("sizeGb").unwrap_or(0))
+}
+
+/// Adds resource policies to a disk or an instance.
+pub fn attach_policies(
+    cloud: &mut Cloud,
+    at: &str,
+    holder: &mut Value,
+    policies: &Value,
+) -> Result {
+    const FIELD: &str = "resource.resourcePolicies";
+    for link in policies
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+    {
+        let (policy_path, policy) = links::follow(cloud, at, FIELD, link, "resourcePolicies")?;
+        valid!(
+            path::region(&policy_path) == path::region(at),
+            FIELD,
+            link,
+            "The policy is in another region."
+        );
+        let for_disks = ["snapshotSchedulePolicy", "diskConsistencyGroupPolicy"]
+            .iter()
+            .any(|it| !policy[it].is_null());
+        let collection = path::collection(at);
+        valid!(
+            for_disks == (collection == "disks"),
+            FIELD,
+            link,
+            "This kind of policy is not for {collection}."
+        );
+        valid!(
+            !holder
+                .list("resourcePolicies")
+                .contains(&policy["selfLink"]),
+            FIELD,
+            link,
+            "The policy is already attached."
+        );
+        holder.push("resourcePolicies", policy["selfLink"].clone());
+    }
+    Ok(())
+}
+
+pub fn add_policies(cloud: &mut Cloud, call: &Call, holder: &mut Value) -> Result {
+    attach_policies(
+        cloud,
+        &call.resource,
+        holder,
+        &call.body["resourcePolicies"],
+    )
+}
+
+pub fn remove_policies(cloud: &mut Cloud, call: &Call, holder: &mut Value) -> Result {
+    const FIELD: &str = "resource.resourcePolicies";
+    for link in call.body.texts("resourcePolicies") {
+        let policy = path::link(&links::resolve(
+            cloud,
+            &call.resource,
+            FIELD,
+            link,
+            "resourcePolicies",
+        )?);
+        valid!(
+            holder.texts("resourcePolicies").any(|it| it == policy),
+            FIELD,
+            link,
+            "The policy is not attached."
+        );
+        holder.retain("resourcePolicies", |it| *it != policy);
+    }
+    Ok(())
+}

@@ -1,0 +1,158 @@
+//! How a VM is provisioned, maintained and ended.
+
+use serde_json::Value;
+
+use super::{machine, require_stopped};
+use crate::call::Call;
+use crate::error::{Result, valid};
+use crate::json::{Fields, first_change};
+use crate::state::Cloud;
+use crate::state::time::parse_time;
+
+/// Google documents `setScheduling` for stopped VMs only, but Terraform's provider changes every
+/// field but these on running ones.
+const NEED_A_STOP: [&str; 12] = [
+    "preemptible",
+    "provisioningModel",
+    "maxRunDuration",
+    "terminationTime",
+    "onInstanceStopAction",
+    "localSsdRecoveryTimeout",
+    "nodeAffinities",
+    "minNodeCpus",
+    "maintenanceInterval",
+    "maintenanceFreezeDurationHours",
+    "preemptionNoticeDuration",
+    "locationHint",
+];
+
+const DAY: i64 = 24 * 3600;
+
+/// Fills in Google's defaults and refuses contradictions.
+pub fn settle(scheduling: &mut Value) -> Result {
+    scheduling.fill("provisioningModel", "STANDARD");
+    let model = scheduling.text("provisioningModel").to_owned();
+    scheduling.fill("preemptible", model == "SPOT");
+    let preemptible = scheduling.flag("preemptible");
+    let migrates = !preemptible && model == "STANDARD";
+    scheduling.fill("automaticRestart", !preemptible);
+    scheduling.fill(
+        "onHostMaintenance",
+        if migrates { "MIGRATE" } else { "TERMINATE" },
+    );
+    if model == "SPOT" {
+        scheduling.fill("instanceTerminationAction", "STOP");
+    }
+    let scheduling = &*scheduling;
+    let rule = |holds: bool, field: &str, why: &str| {
+        valid!(
+            holds,
+            format!("resource.scheduling.{field}"),
+            scheduling[field],
+            "{why}"
+        );
+        Ok(())
+    };
+    let seconds = |field: &str| scheduling[field].int("seconds");
+    let within =
+        |value: Option<i64>, least, most| value.is_none_or(|it| (least..=most).contains(&it));
+    let (run_time, end_time) = (
+        seconds("maxRunDuration"),
+        scheduling.text("terminationTime"),
+    );
+    let limited = run_time.is_some() || !end_time.is_empty();
+    let has_action = matches!(
+        scheduling.text("instanceTerminationAction"),
+        "STOP" | "DELETE"
+    );
+    let host_timeout = scheduling
+        .int("hostErrorTimeoutSeconds")
+        .filter(|it| *it != 0);
+
+    rule(
+        preemptible || model != "SPOT",
+        "preemptible",
+        "Specifying preemptible=false with provisioning model SPOT is contradicting.",
+    )?;
+    rule(
+        !(preemptible && scheduling.flag("automaticRestart")),
+        "automaticRestart",
+        "Scheduling must have preemptible be false when AutomaticRestart is true.",
+    )?;
+    rule(
+        migrates || scheduling["onHostMaintenance"] == "TERMINATE",
+        "onHostMaintenance",
+        "Only a standard instance that is not preemptible can MIGRATE.",
+    )?;
+    rule(
+        !has_action || limited || model != "STANDARD",
+        "instanceTerminationAction",
+        "A termination action needs provisioning model SPOT, maxRunDuration or terminationTime.",
+    )?;
+    rule(
+        has_action || !limited,
+        "instanceTerminationAction",
+        "A limited run time needs a termination action.",
+    )?;
+    rule(
+        run_time.is_none() || end_time.is_empty(),
+        "terminationTime",
+        "Cannot be set with maxRunDuration.",
+    )?;
+    rule(
+        end_time.is_empty() || parse_time(end_time).is_some(),
+        "terminationTime",
+        "Must be a time by RFC 3339.",
+    )?;
+    rule(
+        within(run_time, 30, 120 * DAY),
+        "maxRunDuration",
+        "Must be from 30 seconds to 120 days.",
+    )?;
+    rule(
+        model != "FLEX_START" || (limited && within(run_time, 600, 7 * DAY)),
+        "maxRunDuration",
+        "FLEX_START needs a run time from 10 minutes to 7 days.",
+    )?;
+    rule(
+        within(host_timeout, 90, 330) && host_timeout.unwrap_or(0) % 30 == 0,
+        "hostErrorTimeoutSeconds",
+        "Must be from 90 to 330, in steps of 30.",
+    )?;
+    rule(
+        within(seconds("localSsdRecoveryTimeout"), 0, 7 * DAY),
+        "localSsdRecoveryTimeout",
+        "Must be from 0 to 168 hours.",
+    )
+}
+
+/// Checks how long an insert is willing to wait for capacity.
+pub fn check_patience(vm: &Value, params: &Value) -> Result {
+    const FIELD: &str = "resource.params.requestValidForDuration";
+    if let Some(seconds) = params["requestValidForDuration"].int("seconds") {
+        valid!(
+            vm["scheduling"]["provisioningModel"] == "FLEX_START",
+            FIELD,
+            seconds,
+            "Needs provisioning model FLEX_START."
+        );
+        valid!(
+            (0..=7200).contains(&seconds),
+            FIELD,
+            seconds,
+            "Must be at most 2 hours."
+        );
+    }
+    Ok(())
+}
+
+/// The request replaces the whole of the VM's scheduling.
+pub fn set(cloud: &mut Cloud, call: &Call, vm: &mut Value) -> Result {
+    let mut scheduling = call.body.clone();
+    settle(&mut scheduling)?;
+    if let Some(field) = first_change(&vm["scheduling"], &scheduling, &NEED_A_STOP) {
+        require_stopped(vm, &format!("scheduling.{field}"))?;
+    }
+    vm["scheduling"] = scheduling;
+    machine::check(cloud, vm)
+}

@@ -1,0 +1,44 @@
+//! Compute Engine, beta and v1.
+
+mod addresses;
+pub mod catalog;
+mod disks;
+mod images;
+pub mod instances;
+pub mod ips;
+pub mod keys;
+pub mod links;
+pub mod networks;
+pub mod operations;
+pub mod projects;
+pub mod resource;
+mod subnetworks;
+mod view;
+
+use crate::call::Handler::{self, Delete, Edit, Reply};
+
+pub fn handler(collection: &str, action: &str) -> Option<Handler> {
+    let own = match collection {
+        "projects" => return (action == "get").then_some(Reply(projects::get)),
+        "zones" | "regions" | "machineTypes" | "acceleratorTypes" | "diskTypes" => {
+            return catalog::handler(action);
+        }
+        "zoneOperations" | "regionOperations" | "globalOperations" => operations::handler(action),
+        "addresses" | "globalAddresses" => addresses::handler(action),
+        "disks" | "regionDisks" => disks::handler(action),
+        "images" => images::handler(action),
+        "instances" => instances::handler(action),
+        "networks" => networks::handler(action),
+        "subnetworks" => subnetworks::handler(action),
+        _ => return None,
+    };
+    // Methods that work alike for every stored kind that has them.
+    own.or(match action {
+        "get" => Some(Reply(resource::get)),
+        "list" => Some(Reply(resource::list)),
+        "aggregatedList" => Some(Reply(resource::aggregated_list)),
+        "delete" => Some(Delete(None, resource::ensure_unused)),
+        "setLabels" => Some(Edit(resource::set_labels)),
+        _ => None,
+    })
+}

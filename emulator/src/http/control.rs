@@ -1,0 +1,55 @@
+//! The routes under `/emulator/`, with which a test steers and observes.
+
+use serde_json::json;
+
+use super::{Emulator, Incoming};
+use crate::error::{Error, Result};
+use crate::faults::Faults;
+use crate::json::Fields;
+use crate::state::{Cloud, path};
+use crate::{compute, tpu};
+
+pub(super) fn answer(emulator: &Emulator, request: &Incoming) -> Result<String> {
+    let reply = match (request.verb.as_str(), request.path.as_str()) {
+        ("GET", "/emulator/requests") => return Ok(emulator.log().to_json()),
+        ("DELETE", "/emulator/requests") => {
+            emulator.log().clear();
+            json!({})
+        }
+        ("GET", "/emulator/faults") => emulator.cloud().faults.list(),
+        ("POST", "/emulator/faults") => {
+            emulator.cloud().faults.add(request.body.clone()?)?;
+            json!({})
+        }
+        ("DELETE", "/emulator/faults") => {
+            let mut cloud = emulator.cloud();
+            cloud.faults = Faults::default();
+            for event in std::mem::take(&mut cloud.held) {
+                event(&mut cloud);
+            }
+            emulator.faults_cleared.send_replace(());
+            json!({})
+        }
+        ("POST", "/emulator/preempt") => {
+            preempt(&mut emulator.cloud(), request.body.clone()?.text("name"))?;
+            json!({})
+        }
+        (verb, path) => {
+            let message = format!("{verb} {path} is not a control route");
+            return Err(Error::new(404, "notFound", message));
+        }
+    };
+    Ok(reply.to_string())
+}
+
+fn preempt(cloud: &mut Cloud, name: &str) -> Result {
+    match path::collection(name) {
+        "instances" => compute::instances::preempt(cloud, name),
+        "nodes" => tpu::nodes::preempt(cloud, name),
+        "queuedResources" => tpu::queued::preempt(cloud, name),
+        _ => {
+            let why = "Must be the path of an instance, a node or a queued resource.";
+            Err(Error::invalid("name", name, why))
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Turns a routed request into a call, runs its handler and finishes the response.
+
+use std::time::Duration;
+
+use percent_encoding::percent_decode_str;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep_until};
+
+use super::{Emulator, Incoming};
+use crate::call::{Call, Handler, handler};
+use crate::error::{Error, Result, ensure};
+use crate::json::prune;
+use crate::state::{Cloud, path};
+use crate::surface::Route;
+use crate::{compute, listing, operation};
+
+/// How long Google's `wait` blocks before it returns an unfinished operation.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+/// `rest` is the URL's path below the version. An `injected` error ends the call's operation.
+pub(super) async fn dispatch(
+    emulator: &Emulator,
+    route: Route,
+    rest: &str,
+    request: &Incoming,
+    injected: Option<Error>,
+) -> Result<Value> {
+    let handler = handler(route.id).ok_or_else(|| Error::unimplemented(route.id))?;
+    let call = decode(&mut emulator.cloud(), route, rest, request)?;
+    let mut response = match handler {
+        Handler::Reply(reply) => emulator.cloud().atomically(|cloud| reply(cloud, &call))?.0,
+        Handler::Wait => wait(emulator, &call).await?,
+        _ => operation::start(&mut emulator.cloud(), call, handler, injected)?,
+    };
+    prune(&mut response);
+    route.narrow(&mut response);
+    if route.api.is_compute() {
+        compute::links::rewrite(&mut response, route.api);
+    }
+    if emulator.checks_responses {
+        route.check_response(&mut response)?;
+    }
+    match request.query.get("fields") {
+        Some(selection) => listing::select_fields(&response, selection),
+        None => Ok(response),
+    }
+}
+
+fn decode(cloud: &mut Cloud, route: Route, rest: &str, request: &Incoming) -> Result<Call> {
+    route.check_query(&request.query)?;
+    let format = request.query.get("alt").map_or("json", String::as_str);
+    ensure!(
+        format == "json",
+        Error::unimplemented(format!("alt={format}"))
+    );
+    let body = match request.body.clone()? {
+        Value::Null => json!({}),
+        body => route.decode(body)?,
+    };
+    let decoded = percent_decode_str(rest).decode_utf8_lossy();
+    // An encoded slash would make one segment into several. Only a tag binding's name holds any.
+    let in_project = decoded.starts_with("projects/");
+    let same_segments = decoded.matches('/').count() == rest.matches('/').count();
+    ensure!(same_segments || !in_project, Error::not_found(rest));
+
+    let mut full = decoded.into_owned();
+    if in_project && path::project(&full) != "-" {
+        full = compute::projects::canonical_path(cloud, &full)?;
+        compute::catalog::locations::check(&full)?;
+    }
+    let mut resource = route.resource(&full).to_owned();
+    // Compute takes a resource's numeric id wherever it takes its name.
+    if let Some(named) = cloud.store.path_with_id(path::name(&resource))
+        && path::parent(named) == path::parent(&resource)
+    {
+        resource = named.to_owned();
+    }
+    let call = Call {
+        route,
+        path: full,
+        resource,
+        query: request.query.clone(),
+        body,
+    };
+    compute::projects::check_access(&call, &request.verb)?;
+    Ok(call)
+}
+
+async fn wait(emulator: &Emulator, call: &Call) -> Result<Value> {
+    let deadline = Instant::now() + LONGEST_WAIT;
+    let mut faults_cleared = emulator.faults_cleared.subscribe();
+    loop {
+        let (operation, pause) = {
+            let cloud = emulator.cloud();
+            (cloud.get(&call.resource)?, cloud.until_next_event())
+        };
+        if operation["status"] == "DONE" || Instant::now() >= deadline {
+            return Ok(operation);
+        }
+        let pause = pause.unwrap_or(LONGEST_WAIT).min(LONGEST_WAIT);
+        tokio::select! {
+            () = sleep_until(deadline.min(Instant::now() + pause)) => {}
+            _ = faults_cleared.changed() => {}
+        }
+    }
+}

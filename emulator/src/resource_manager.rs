@@ -1,0 +1,130 @@
+//! Resource Manager: project look-up and tag bindings.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use crate::call::{Call, Handler};
+use crate::compute::projects;
+use crate::error::{Error, Result, ensure, valid};
+use crate::json::{Fields, digest};
+use crate::listing::Page;
+use crate::state::{Cloud, path};
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+pub fn handler(collection: &str, action: &str) -> Option<Handler> {
+    Some(Handler::Reply(match (collection, action) {
+        ("projects", "get") => get_project,
+        ("tagBindings", "create") => bind,
+        ("tagBindings", "list") => list_bindings,
+        ("tagBindings", "delete") => unbind,
+        _ => return None,
+    }))
+}
+
+fn get_project(cloud: &mut Cloud, call: &Call) -> Result<Value> {
+    let project = cloud.get(&call.resource)?;
+    Ok(json!({
+        "name": format!("projects/{}", project.text("_number")),
+        "projectId": project["name"],
+        "displayName": project["name"],
+        "state": "ACTIVE",
+        "createTime": project["creationTimestamp"],
+    }))
+}
+
+/// A full resource name as Google returns it, with the project's number. A Compute resource must
+/// exist, and be named by its numeric id.
+fn canonical_parent(cloud: &mut Cloud, parent: &str) -> Result<String> {
+    let parts = parent
+        .strip_prefix("//")
+        .and_then(|rest| rest.split_once('/'));
+    let (service, resource) =
+        parts.ok_or_else(|| Error::invalid("parent", parent, "Must be a full resource name."))?;
+    let known = [
+        "compute.googleapis.com",
+        "cloudresourcemanager.googleapis.com",
+    ]
+    .contains(&service);
+    if !known || !resource.starts_with("projects/") {
+        return Ok(parent.to_owned());
+    }
+    let resource = projects::canonical_path(cloud, resource)?;
+    if service.starts_with("compute") {
+        let by_id = cloud.store.path_with_id(path::name(&resource));
+        let exists = by_id.is_some_and(|at| path::parent(at) == path::parent(&resource));
+        ensure!(exists, Error::not_found(parent));
+    }
+    let project = projects::of(cloud, &resource);
+    let numbered = format!("projects/{}", project.text("_number"));
+    let resource = resource.replacen(&format!("projects/{}", project.text("name")), &numbered, 1);
+    Ok(format!("//{service}/{resource}"))
+}
+
+fn bindings_of(parent: &str) -> String {
+    format!("tagBindings/{}", utf8_percent_encode(parent, ESCAPED))
+}
+
+/// Recorded: these operations come back already done.
+fn done(message: &str, mut response: Value) -> Value {
+    response["@type"] = format!("type.googleapis.com/{message}").into();
+    json!({"done": true, "response": response})
+}
+
+fn bind(cloud: &mut Cloud, call: &Call) -> Result<Value> {
+    let mut binding = call.writable();
+    let parent = canonical_parent(cloud, binding.text("parent"))?;
+    let namespaced = binding.text("tagValueNamespacedName").to_owned();
+    ensure!(
+        namespaced.is_empty() == binding.has("tagValue"),
+        Error::bad_request("Give exactly one of tagValue and tagValueNamespacedName.")
+    );
+    // Tag values are not served, so any well-formed one exists, with an id made from its name.
+    valid!(
+        namespaced.is_empty() || namespaced.split('/').count() == 3,
+        "tagValueNamespacedName",
+        namespaced,
+        "Must be PARENT/KEY/VALUE."
+    );
+    binding.fill(
+        "tagValue",
+        format!("tagValues/{}", digest(&namespaced) >> 16),
+    );
+    let value = binding.text("tagValue");
+    let id = value
+        .strip_prefix("tagValues/")
+        .and_then(|id| id.parse::<u64>().ok());
+    valid!(id.is_some(), "tagValue", value, "Must be tagValues/ID.");
+    let at = format!("{}/{value}", bindings_of(&parent));
+    ensure!(!cloud.store.contains(&at), Error::already_exists(&at));
+    binding["name"] = at.clone().into();
+    binding["parent"] = parent.into();
+    if call.switch("validateOnly") != Some(true) {
+        let mut listed = binding.clone();
+        listed.unset("tagValueNamespacedName");
+        cloud.store.put(&at, listed);
+    }
+    Ok(done("google.cloud.resourcemanager.v3.TagBinding", binding))
+}
+
+fn list_bindings(cloud: &mut Cloud, call: &Call) -> Result<Value> {
+    let bindings = bindings_of(&canonical_parent(cloud, call.parameter("parent"))?);
+    Ok(Page::stored(cloud, call, &bindings, |_, binding| binding)?.into_response("tagBindings"))
+}
+
+/// The name holds an encoded parent, which clients may or may not encode again.
+fn unbind(cloud: &mut Cloud, call: &Call) -> Result<Value> {
+    let name = percent_encoding::percent_decode_str(&call.path).decode_utf8_lossy();
+    let parts = name
+        .strip_prefix("tagBindings/")
+        .and_then(|rest| rest.rsplit_once("/tagValues/"));
+    let (parent, id) =
+        parts.ok_or_else(|| Error::invalid("name", &name, "Not the name of a tag binding."))?;
+    let at = format!(
+        "{}/tagValues/{id}",
+        bindings_of(&canonical_parent(cloud, parent)?)
+    );
+    cloud.get(&at)?;
+    cloud.store.remove(&at);
+    Ok(done("google.protobuf.Empty", json!({})))
+}
