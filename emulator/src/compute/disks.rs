@@ -14,6 +14,7 @@ const LARGEST_GB: i64 = 65_536;
 pub fn handler(action: &str) -> Option<Handler> {
     Some(match action {
         "insert" => Handler::Insert(Some("CREATING"), insert),
+        "createSnapshot" => Handler::Edit(super::snapshots::create_of_disk),
         "resize" => Handler::Edit(resize),
         "update" => Handler::Edit(update),
         "addResourcePolicies" => Handler::Edit(add_policies),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{keys, links, resource, view};
 use crate::call::{Call, Handler};
 use crate::error::{Error, Result, valid};
-use crate::json::{Fields, first_change, merge};
+use crate::json::{Fields, merge};
 use crate::state::{Cloud, path};
 
 pub fn handler(action: &str) -> Option<Handler> {
@@ -152,13 +152,7 @@ fn patch(_: &mut Cloud, call: &Call, image: &mut Value) -> Result {
         .map(String::as_str)
         .filter(|it| !changeable.contains(it))
         .collect();
-    if let Some(field) = first_change(image, &changes, &fixed) {
-        return Err(Error::invalid(
-            &format!("resource.{field}"),
-            &changes[field],
-            "The field cannot be changed.",
-        ));
-    }
+    resource::keep_fixed(image, &changes, &fixed)?;
     merge(image, &changes);
     check_family(image)
 }

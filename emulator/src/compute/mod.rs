@@ -3,6 +3,9 @@
 mod addresses;
 pub mod catalog;
 mod disks;
+mod firewalls;
+mod groups;
+mod iam_policies;
 mod images;
 pub mod instances;
 pub mod ips;
@@ -11,7 +14,10 @@ pub mod links;
 pub mod networks;
 pub mod operations;
 pub mod projects;
+mod reservations;
 pub mod resource;
+mod resource_policies;
+mod snapshots;
 mod subnetworks;
 mod view;
 
@@ -26,6 +32,12 @@ pub fn handler(collection: &str, action: &str) -> Option<Handler> {
         "zoneOperations" | "regionOperations" | "globalOperations" => operations::handler(action),
         "addresses" | "globalAddresses" => addresses::handler(action),
         "disks" | "regionDisks" => disks::handler(action),
+        "firewalls" => firewalls::handler(action),
+        "instanceGroups" => groups::handler(action),
+        "instanceTemplates" | "regionInstanceTemplates" => instances::templates::handler(action),
+        "reservations" => reservations::handler(action),
+        "resourcePolicies" => resource_policies::handler(action),
+        "snapshots" => snapshots::handler(action),
         "images" => images::handler(action),
         "instances" => instances::handler(action),
         "networks" => networks::handler(action),
@@ -38,6 +50,8 @@ pub fn handler(collection: &str, action: &str) -> Option<Handler> {
         "list" => Some(Reply(resource::list)),
         "aggregatedList" => Some(Reply(resource::aggregated_list)),
         "delete" => Some(Delete(None, resource::ensure_unused)),
+        "getIamPolicy" => Some(Reply(iam_policies::get)),
+        "setIamPolicy" => Some(Reply(iam_policies::set)),
         "setLabels" => Some(Edit(resource::set_labels)),
         _ => None,
     })

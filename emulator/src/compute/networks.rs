@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{catalog, links, resource, subnetworks};
 use crate::call::{Call, Handler};
-use crate::error::{Error, Result, valid};
-use crate::json::{Fields, digest, first_change, merge};
+use crate::error::{Result, valid};
+use crate::json::{Fields, digest, merge};
 use crate::state::{Cloud, path};
 
 pub fn handler(action: &str) -> Option<Handler> {
@@ -91,13 +91,7 @@ fn patch(_: &mut Cloud, call: &Call, network: &mut Value) -> Result {
         "IPv4Range",
         "params",
     ];
-    if let Some(field) = first_change(&before, network, &fixed) {
-        return Err(Error::invalid(
-            &format!("resource.{field}"),
-            &network[field],
-            "The field cannot be changed.",
-        ));
-    }
+    resource::keep_fixed(&before, network, &fixed)?;
     fill_defaults(network);
     check(network)
 }

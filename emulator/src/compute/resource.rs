@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{catalog, view};
 use crate::call::Call;
 use crate::error::{Error, Result, ensure, valid};
-use crate::json::Fields;
+use crate::json::{Fields, first_change};
 use crate::listing::Page;
 use crate::state::{Cloud, path};
 
@@ -93,6 +93,19 @@ pub fn refuse_unimplemented(resource: &Value, fields: &[&str]) -> Result {
         Some(field) => Err(Error::unimplemented(format!("the field {field}"))),
         None => Ok(()),
     }
+}
+
+/// Refuses a change to any of these fields.
+pub fn keep_fixed(old: &Value, new: &Value, fields: &[&str]) -> Result {
+    let Some(field) = first_change(old, new, fields) else {
+        return Ok(());
+    };
+    let why = "This method cannot change the field.";
+    Err(Error::invalid(
+        &format!("resource.{field}"),
+        &new[field],
+        why,
+    ))
 }
 
 /// Gives a new resource the fields that say what and where it is.

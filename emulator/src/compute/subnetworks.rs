@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{ips, links, resource, view};
 use crate::call::{Call, Handler};
 use crate::error::{Error, Result, ensure, valid};
-use crate::json::{Fields, digest, first_change, merge};
+use crate::json::{Fields, digest, merge};
 use crate::state::{Cloud, path};
 
 pub fn handler(action: &str) -> Option<Handler> {
@@ -173,17 +173,11 @@ fn patch(cloud: &mut Cloud, call: &Call, subnetwork: &mut Value) -> Result {
         changes["network"] = path::link(&network).into();
     }
     merge(subnetwork, &changes);
-    if let Some(field) = first_change(
+    resource::keep_fixed(
         &before,
         subnetwork,
         &["name", "description", "network", "ipCidrRange", "params"],
-    ) {
-        return Err(Error::invalid(
-            &format!("resource.{field}"),
-            &subnetwork[field],
-            "The field cannot be changed.",
-        ));
-    }
+    )?;
     let kept = ranges(subnetwork)?;
     for dropped in ranges(&before)?.into_iter().filter(|it| !kept.contains(it)) {
         resource::refuse_user(

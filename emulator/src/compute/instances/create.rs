@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{attachments, machine, nics, power, scheduling, settings};
+use super::{attachments, machine, nics, power, scheduling, settings, templates};
 use crate::call::Call;
-use crate::compute::{disks, keys, links, resource};
-use crate::error::{Error, Result, ensure, valid};
+use crate::compute::{disks, keys, resource};
+use crate::error::{Error, Result, ensure};
 use crate::json::Fields;
 use crate::state::claims::member_key;
 use crate::state::{Cloud, path};
@@ -15,7 +15,7 @@ pub fn insert(cloud: &mut Cloud, call: &Call) -> Result {
         call.query.contains_key("sourceMachineImage") || call.body.has("sourceMachineImage");
     ensure!(!from_machine_image, Error::unimplemented("machine images"));
     let wanted = match call.query.get("sourceInstanceTemplate") {
-        Some(template) => from_template(cloud, call, template)?,
+        Some(template) => templates::instantiate(cloud, call, template)?,
         None => call.writable(),
     };
     let (at, mut vm) = resource::admit(cloud, &call.path, wanted)?;
@@ -37,49 +37,6 @@ pub fn insert(cloud: &mut Cloud, call: &Call) -> Result {
     power::switch_on(cloud, &mut vm)?;
     cloud.store.put(&at, vm);
     Ok(())
-}
-
-/// The template's properties, with its bare names made into links, and each top-level field of the
-/// request in place of the template's.
-fn from_template(cloud: &mut Cloud, call: &Call, link: &str) -> Result<Value> {
-    const FIELD: &str = "sourceInstanceTemplate";
-    let link = link.split('?').next().unwrap_or(link);
-    let (at, mut template) = links::follow(cloud, &call.path, FIELD, link, "instanceTemplates")?;
-    let nearby = path::region(&at).is_none_or(|region| Some(region) == path::region(&call.path));
-    valid!(nearby, FIELD, link, "The template is in another region.");
-    let mut vm = template.unset("properties");
-    let (zone, region) = (&call.resource, path::region_scope(&call.resource));
-    let qualify = |name: &mut Value, scope: &str, collection: &str| {
-        if let Some(bare) = name.as_str().filter(|it| !it.contains('/')) {
-            *name = format!("{scope}/{collection}/{bare}").into();
-        }
-    };
-    let qualify_policies = |holder: &mut Value| {
-        for policy in holder.list_mut("resourcePolicies") {
-            qualify(policy, &region, "resourcePolicies");
-        }
-    };
-    qualify(&mut vm["machineType"], zone, "machineTypes");
-    qualify_policies(&mut vm);
-    for gpus in vm.list_mut("guestAccelerators") {
-        qualify(&mut gpus["acceleratorType"], zone, "acceleratorTypes");
-    }
-    for disk in vm.list_mut("disks") {
-        qualify(&mut disk["source"], zone, "disks");
-        if let Some(parameters) = disk.get_mut("initializeParams") {
-            qualify(&mut parameters["diskType"], zone, "diskTypes");
-            qualify_policies(parameters);
-        }
-    }
-    vm.copy(&Value::Null, &["resourceManagerTags", "shieldedVmConfig"]);
-    for (field, value) in call.writable().as_object().into_iter().flatten() {
-        // An empty list or map is no different from an absent one on the wire.
-        let absent = *value == json!([]) || (field == "labels" && *value == json!({}));
-        if !absent {
-            vm[field] = value.clone();
-        }
-    }
-    Ok(vm)
 }
 
 pub fn delete(cloud: &mut Cloud, _: &Call, vm: &mut Value) -> Result {

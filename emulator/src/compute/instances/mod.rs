@@ -9,6 +9,7 @@ mod power;
 mod scheduling;
 mod serial;
 mod settings;
+pub mod templates;
 mod update;
 
 use serde_json::Value;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::nics::{self, FIELD};
 use super::{is_running, require_stopped};
 use crate::call::Call;
-use crate::compute::view;
+use crate::compute::{resource, view};
 use crate::error::{Error, Result, ensure, valid};
 use crate::json::{Fields, equivalent, first_change, merge};
 use crate::state::Cloud;
@@ -55,18 +55,11 @@ pub fn update_access_config(cloud: &mut Cloud, call: &Call, vm: &mut Value) -> R
             config.ok_or_else(|| Error::bad_request("The interface has no access config."))?;
         let before = config.clone();
         merge(config, &call.body);
-        match first_change(
+        resource::keep_fixed(
             &before,
             config,
             &["name", "natIP", "networkTier", "externalIpv6"],
-        ) {
-            Some(field) => Err(Error::invalid(
-                &format!("resource.{field}"),
-                &config[field],
-                "Delete the access config and add another to change this.",
-            )),
-            None => Ok(()),
-        }
+        )
     })
 }
 
@@ -140,13 +133,7 @@ pub fn update_interface(cloud: &mut Cloud, call: &Call, vm: &mut Value) -> Resul
     }
     merge(&mut wanted, &call.body);
     let new = revised(cloud, vm, &old, wanted)?;
-    if let Some(field) = first_change(&old, &new, &["nicType", "queueCount", "networkAttachment"]) {
-        return Err(Error::invalid(
-            &format!("resource.{field}"),
-            &new[field],
-            "The field cannot be changed.",
-        ));
-    }
+    resource::keep_fixed(&old, &new, &["nicType", "queueCount", "networkAttachment"])?;
     if let Some(field) = first_change(&old, &new, &["subnetwork", "networkIP"]) {
         require_stopped(vm, &format!("an interface's {field}"))?;
     }
