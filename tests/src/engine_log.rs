@@ -49,4 +49,11 @@ impl Engine for EngineLog {
     async fn start_debugging(&self, _: Request<rpc::StartDebuggingRequest>) -> Reply<()> {
         Err(Status::unimplemented(""))
     }
+
+    async fn require_pulumi_version(
+        &self,
+        _: Request<rpc::RequirePulumiVersionRequest>,
+    ) -> Reply<rpc::RequirePulumiVersionResponse> {
+        Err(Status::unimplemented(""))
+    }
 }

@@ -3,11 +3,15 @@
 
 mod cloud;
 mod engine_log;
+mod every_input;
+mod fault_sweep;
 mod programs;
 mod resource;
 mod run;
 
 pub use cloud::{Cloud, PROJECT, REGION, ZONE};
+pub use every_input::{Subject, assert_every_input};
+pub use fault_sweep::{ALL_FAULTS, Swept, sweep};
 pub use programs::*;
 pub use resource::{Op, Preview, Resource};
 pub use run::{Refusal, Run};
@@ -18,6 +22,36 @@ pub fn root() -> &'static std::path::Path {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
         .parent()
         .unwrap()
+}
+
+pub fn on_paused_clock<T>(work: impl Future<Output = T>) -> T {
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    builder
+        .enable_all()
+        .start_paused(true)
+        .build()
+        .unwrap()
+        .block_on(work)
+}
+
+/// Runs each named case on a paused clock of its own, and reports all that fail. Returns how many ran.
+pub fn assert_each_passes<F: Future>(
+    cases: impl Iterator<Item = (String, impl FnOnce() -> F)>,
+) -> usize {
+    let (mut count, mut failed) = (0, Vec::new());
+    for (name, case) in cases {
+        let run = std::panic::AssertUnwindSafe(|| on_paused_clock(case()));
+        if std::panic::catch_unwind(run).is_err() {
+            println!("that was the case {name}");
+            failed.push(name);
+        }
+        count += 1;
+    }
+    assert!(
+        count > 0 && failed.is_empty(),
+        "of {count} cases these failed: {failed:#?}"
+    );
+    count
 }
 
 /// Asserts that the text holds each of the parts.

@@ -71,3 +71,8 @@ pub fn unknown() -> Value {
 /// 32 bytes in base64.
 pub const RAW_KEY: &str = "dGhpcnR5LXR3byBieXRlcyBmb3IgdGVzdHMgb25seSE=";
 pub const OTHER_RAW_KEY: &str = "YW5vdGhlciAzMiBieXRlcywgZm9yIHRlc3RzIG9ubHk=";
+
+/// 256 bytes in base64, as a wrapped key has.
+pub fn rsa_key() -> String {
+    format!("{}QQ==", "QUFB".repeat(85))
+}

@@ -82,6 +82,11 @@ impl Resource {
         &self.stored.id
     }
 
+    /// Whether the stack holds a resource.
+    pub fn exists(&self) -> bool {
+        !self.id().is_empty() && !self.stored.is_pending_replacement
+    }
+
     pub fn output(&self, path: &str) -> Json {
         self.stored.state.at(path).to_json()
     }
@@ -165,6 +170,10 @@ impl Resource {
     }
 
     /// `pulumi up --skip-preview`
+    pub async fn up_without_preview(&mut self) -> Result<(), Refusal> {
+        self.up_in(&Run::start(&self.cloud).await?).await
+    }
+
     pub async fn up_in(&mut self, run: &Run) -> Result<(), Refusal> {
         let plan = self.plan(run).await?;
         self.carry_out(run, &plan).await
@@ -206,7 +215,7 @@ impl Resource {
 
     /// Returns the paths that show as drift.
     pub async fn refresh(&mut self) -> Result<Vec<String>, Refusal> {
-        if self.stored.is_pending_replacement || self.id().is_empty() {
+        if !self.exists() {
             return Ok(Vec::new());
         }
         let run = Run::start(&self.cloud).await?;
@@ -249,7 +258,7 @@ impl Resource {
 
     pub async fn destroy_in(&mut self, run: &Run) -> Result<(), Refusal> {
         self.delete_doomed(run).await?;
-        if !self.id().is_empty() && !self.stored.is_pending_replacement {
+        if self.exists() {
             self.call_delete(run, &self.stored).await?;
         }
         self.stored = Stored::default();
@@ -271,7 +280,7 @@ impl Resource {
             outputs: Value::default(),
             log: String::new(),
         };
-        if self.id().is_empty() || self.stored.is_pending_replacement {
+        if !self.exists() {
             return Ok(plan);
         }
         plan.op = Op::Replace;

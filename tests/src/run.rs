@@ -20,7 +20,6 @@ pub struct Run {
 }
 
 /// An error from the provider, or its Check failures, one on each line.
-#[derive(Debug)]
 pub struct Refusal {
     pub message: String,
     /// The id and state that the engine is to record all the same.
@@ -117,5 +116,12 @@ impl Run {
 impl Drop for Run {
     fn drop(&mut self) {
         self.server.abort();
+    }
+}
+
+/// Without the partial state, which would drown the message in a failed test's output.
+impl fmt::Debug for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
     }
 }

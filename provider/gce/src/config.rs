@@ -90,6 +90,10 @@ pub struct Config {
     /// Base URL of IAM Credentials, version included. Else `GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT`.
     #[schemars(with = "Option<text::Url>")]
     pub iam_credentials_custom_endpoint: Option<String>,
+    /// Base URL of the Security Token Service, version included, for `externalCredentials`. Else
+    /// `GOOGLE_SECURITY_TOKEN_CUSTOM_ENDPOINT`.
+    #[schemars(with = "Option<text::Url>")]
+    pub security_token_custom_endpoint: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -115,7 +119,12 @@ impl Config {
     /// Decodes checked configuration, and fills its gaps from the environment.
     pub fn resolve(checked: &Value, environment: &Environment) -> Result<Config> {
         let mut config: Config = serde_json::from_value(checked.to_json())?;
-        let settings: [(&mut Option<String>, &dyn Meaning, &[&str]); 8] = [
+        let settings: [(&mut Option<String>, &dyn Meaning, &[&str]); 9] = [
+            (
+                &mut config.security_token_custom_endpoint,
+                &text::URL,
+                &["GOOGLE_SECURITY_TOKEN_CUSTOM_ENDPOINT"],
+            ),
             (
                 &mut config.project,
                 &text::PROJECT,
@@ -232,6 +241,7 @@ impl Config {
         }
         let custom = [
             (Api::Compute, &self.compute_custom_endpoint),
+            (Api::SecurityToken, &self.security_token_custom_endpoint),
             (Api::Tpu, &self.tpu_v2_custom_endpoint),
             (Api::IamCredentials, &self.iam_credentials_custom_endpoint),
         ];

@@ -6,6 +6,7 @@
 pub mod cloud;
 pub mod compute;
 pub mod config;
+pub mod iam;
 pub mod id;
 pub mod journal;
 pub mod kind;

@@ -15,9 +15,19 @@ use crate::cloud::Cloud;
 use crate::config::Config;
 use crate::kind::{Kind, plain_model};
 use crate::lifecycle::Lifecycle;
-use crate::{compute, tpu};
+use crate::{compute, iam, tpu};
 
-pub const KINDS: &[&dyn Kind] = &[&compute::instance::InstanceKind, &tpu::vm::V2VmKind];
+/// Every resource that is served.
+pub fn kinds() -> impl Iterator<Item = &'static dyn Kind> {
+    let modules = [
+        compute::KINDS,
+        compute::networking::KINDS,
+        compute::storage::KINDS,
+        iam::KINDS,
+        tpu::KINDS,
+    ];
+    modules.into_iter().flatten().copied()
+}
 
 static CONFIG: LazyLock<Model> = LazyLock::new(plain_model::<Config>);
 
@@ -60,7 +70,7 @@ impl Provider for Gce {
             },
         });
         let mut schema = PackageSchema::new(header, &CONFIG);
-        for spec in KINDS.iter().map(|kind| kind.spec()) {
+        for spec in kinds().map(|kind| kind.spec()) {
             schema.add_resource(&ResourceSchema {
                 token: spec.token,
                 noun: spec.noun,
@@ -89,7 +99,7 @@ impl Provider for Gce {
 
 impl Package for Cloud {
     fn resource(self: Arc<Self>, token: &str) -> Option<Box<dyn Resource>> {
-        let kind = *KINDS.iter().find(|kind| kind.spec().token == token)?;
+        let kind = kinds().find(|kind| kind.spec().token == token)?;
         Some(Box::new(Lifecycle { cloud: self, kind }))
     }
 

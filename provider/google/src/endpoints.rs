@@ -9,6 +9,8 @@ pub enum Api {
     Iam,
     IamCredentials,
     ResourceManager,
+    /// Exchanges federated tokens.
+    SecurityToken,
 }
 
 impl Api {
@@ -19,6 +21,7 @@ impl Api {
             Api::Tpu => ("tpu", "v2alpha1"),
             Api::Iam => ("iam", "v1"),
             Api::IamCredentials => ("iamcredentials", "v1"),
+            Api::SecurityToken => ("sts", "v1"),
             Api::ResourceManager => ("cloudresourcemanager", "v3"),
         }
     }

@@ -23,7 +23,7 @@ impl Operation {
         match self.api {
             Api::Compute => self.json["status"] == "DONE",
             // IAM answers with the resource itself.
-            Api::Iam | Api::IamCredentials => true,
+            Api::Iam | Api::IamCredentials | Api::SecurityToken => true,
             Api::Tpu | Api::ResourceManager => self.json["done"] == true,
         }
     }

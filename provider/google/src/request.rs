@@ -84,7 +84,7 @@ impl Request {
                 let is_custom_method = links::last_segment(&self.path).contains(':');
                 self.method != Method::PATCH && !is_custom_method
             }
-            Api::Iam | Api::IamCredentials | Api::ResourceManager => false,
+            Api::Iam | Api::IamCredentials | Api::ResourceManager | Api::SecurityToken => false,
         };
         match takes_id {
             true => self.query("requestId", request_id),

@@ -14,6 +14,7 @@ use yup_oauth2::{
 use super::relay::{Relay, SUBJECT_TOKEN_URL};
 use super::{CLOUD_PLATFORM_SCOPE, Source, Token, impersonation};
 use crate::client::Settings;
+use crate::endpoints::Api;
 use crate::environment::Environment;
 use crate::error::{ApiError, Cause};
 use crate::http;
@@ -49,7 +50,7 @@ impl Login {
                 "type": "external_account",
                 "audience": audience,
                 "subject_token_type": "urn:ietf:params:oauth:token-type:jwt",
-                "token_url": format!("https://sts.{}/v1/token", settings.endpoints.universe_domain()),
+                "token_url": settings.endpoints.base(Api::SecurityToken) + "token",
                 "service_account_impersonation_url": impersonation::url(&settings.endpoints, service_account),
                 "credential_source": { "token": identity_token },
             }),

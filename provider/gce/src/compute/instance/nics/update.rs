@@ -242,7 +242,7 @@ async fn set_external_access(work: &mut Work<'_>, nic: &Interface) -> Result<()>
     }
     work.refresh().await?;
     let old = nic.raw(work)["accessConfigs"][0].clone();
-    let mut new = body(&nic.wanted, &work.site.id)["accessConfigs"][0].take();
+    let mut new = body(&nic.wanted, &work.site.id)["accessConfigs"][0].clone();
     let keeps = |key: &str| new[key].is_null() || new[key] == old[key];
     if old.is_object() && new.is_object() && keeps("natIP") && keeps("networkTier") {
         new["name"] = old["name"].clone();

@@ -1,0 +1,5 @@
+//! Disks, images and their schedules.
+
+use crate::kind::Kind;
+
+pub const KINDS: &[&dyn Kind] = &[];

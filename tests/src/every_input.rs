@@ -1,0 +1,129 @@
+//! Changes each input of a Model alone, and holds the result to the rule that the input declares.
+
+use pulumi_gce::wire;
+use pulumi_provider::model::{Effect, Field, Shape, Source};
+use serde_json::{Value as Json, json};
+
+use crate::{Cloud, Op, Program, Resource, assert_each_passes};
+
+#[allow(async_fn_in_trait)]
+pub trait Subject {
+    /// The program that every sample starts from.
+    fn program(&self) -> Program;
+
+    /// Makes what the samples refer to, and returns them by path. A sample is a list: changes to the
+    /// program before it is created, the input's new value, and optionally whatever has to change with
+    /// it. A flag without a sample is flipped; any other input without one fails the test.
+    async fn samples(&self, cloud: &Cloud) -> Json;
+
+    /// What the emulator holds of the resource.
+    async fn held(&self, resource: &Resource) -> Json {
+        resource.actual().await
+    }
+}
+
+pub fn assert_every_input(subject: &impl Subject) {
+    let token = subject.program().token;
+    let kind = pulumi_gce::provider::kinds()
+        .find(|kind| token.ends_with(kind.spec().token))
+        .unwrap();
+    let fields = kind.spec().model.all_fields().into_iter();
+    let inputs = fields.filter(|(_, field)| field.is_input() && field.shape.fields().is_empty());
+    assert_each_passes(inputs.map(|(path, field)| {
+        (path.to_string(), move || {
+            change_alone(subject, path.to_string(), field)
+        })
+    }));
+}
+
+async fn change_alone(subject: &impl Subject, pattern: String, field: &Field) {
+    let cloud = Cloud::start().await;
+    let samples = subject.samples(&cloud).await;
+    let mut listed = samples.as_object().unwrap().iter();
+    let listed =
+        listed.find(|(path, _)| path.replace("[0]", "[*]").replace("[1]", "[*]") == pattern);
+    let (path, sample) = match (listed, &field.shape) {
+        (Some((path, sample)), _) => (path.clone(), sample.clone()),
+        (None, Shape::Bool) => (
+            pattern.replace("[*]", "[0]"),
+            json!([{}, !field.unset_means.is_true()]),
+        ),
+        (None, _) => panic!("{pattern} needs a sample"),
+    };
+    let value = &sample[1];
+    let mut resource = cloud.create(subject.program().with_all(&sample[0])).await;
+    let numeric_id = resource.output("instanceId");
+    if sample[2].is_object() {
+        resource.program = resource.program.clone().with_all(&sample[2]);
+    }
+    let preview = resource.set(&path, value).up().await.unwrap();
+
+    let writes = cloud.writes().await;
+    let observed = match preview.op {
+        Op::Replace => "replace",
+        Op::Update if writes.is_empty() => "local",
+        Op::Update if writes.contains(&"instances.stop".into()) => "stopped",
+        Op::Update => "live",
+        Op::Same | Op::Create => "nothing",
+    };
+    let declared = match field.effect {
+        Effect::Replace => "replace",
+        Effect::Local => "local",
+        Effect::Stopped(_) => "stopped",
+        Effect::Live(_) => "live",
+    };
+    assert_eq!(observed, declared, "{writes:?}");
+    assert!(resource.output("instanceId") == numeric_id || field.effect == Effect::Replace);
+
+    let location = wire::location(field).map(|location| location.to_string());
+    let key = location
+        .as_deref()
+        .and_then(|path| path.rsplit('.').next()?.split('[').next());
+    let held = match field.source {
+        Source::WriteOnly => cloud.requests().await.into(),
+        _ => subject.held(&resource).await,
+    };
+    assert!(
+        field.effect == Effect::Local || holds(&held, key, value),
+        "no {key:?} = {value} in {held}"
+    );
+    resource.assert_settled().await;
+    assert_imports(&resource).await;
+}
+
+/// The program imports its resource with no write, and what an import prints plans nothing.
+async fn assert_imports(resource: &Resource) {
+    let mut imported = Resource::new(resource.cloud.clone(), "imported", resource.program.clone());
+    imported.import(resource.id()).await.unwrap();
+    resource.cloud.forget_requests().await;
+    imported.up().await.unwrap();
+    assert_eq!(
+        resource.cloud.writes().await,
+        [""; 0],
+        "writes after an import"
+    );
+    imported.import(resource.id()).await.unwrap();
+    imported.use_imported_inputs();
+    imported.assert_settled().await;
+}
+
+/// Whether `value` is somewhere in `json`, under `key` if the Model names one.
+fn holds(json: &Json, key: Option<&str>, value: &Json) -> bool {
+    let text = |json: &Json| json.as_str().map_or(json.to_string(), String::from);
+    let is_here = |candidate: &Json| match value {
+        Json::Array(items) => items
+            .iter()
+            .all(|item| text(candidate).contains(&text(item))),
+        Json::Object(entries) => entries.keys().all(|key| text(candidate).contains(key)),
+        Json::String(wanted) => text(candidate).contains(wanted),
+        _ => text(candidate) == text(value),
+    };
+    match (json, key) {
+        (_, None) => is_here(json),
+        (Json::Object(entries), Some(wanted)) => entries
+            .iter()
+            .any(|(name, entry)| (name == wanted && is_here(entry)) || holds(entry, key, value)),
+        (Json::Array(items), _) => items.iter().any(|item| holds(item, key, value)),
+        _ => false,
+    }
+}

@@ -1,0 +1,128 @@
+//! Seeded random sequences of edits. The VM's numeric id changes only when the preview said "replace".
+
+use super::*;
+
+const SEEDS: u64 = 12;
+const UPS: usize = 10;
+
+/// Groups of alternatives. Any choice of one from each group is a valid program.
+fn choices() -> Vec<Vec<Json>> {
+    let each = |path: &str, values: Json| {
+        values
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|value| json!({ path: value }))
+            .collect()
+    };
+    let hardware = |machine_type: &str, gpus: Json| json!({ "machineType": machine_type, "guestAccelerators": gpus });
+    let t4 = |count: u32| json!([{ "type": "nvidia-tesla-t4", "count": count }]);
+    let place = |network: Json, subnetwork: &str| json!({ "networkInterfaces[0].network": network, "networkInterfaces[0].subnetwork": subnetwork });
+    vec![
+        vec![
+            hardware("e2-small", json!(null)),
+            hardware("n2-custom-2-2048", json!([])),
+            hardware("n1-standard-4", t4(0)),
+            hardware("n1-standard-4", t4(1)),
+            hardware("n1-standard-8", t4(2)),
+            hardware("g2-standard-4", json!(null)),
+        ],
+        vec![
+            place(json!("default"), "default"),
+            place(json!(null), "other"),
+        ],
+        each(
+            "scheduling",
+            json!([null, {}, { "provisioningModel": "SPOT" }, { "automaticRestart": false }, { "maxRunDuration": { "seconds": 3600 } }]),
+        ),
+        each("desiredStatus", json!([null, "RUNNING", "TERMINATED"])),
+        each("labels", json!([null, { "a": "1" }, { "a": "2", "b": "" }])),
+        each("metadata", json!([null, { "a": "1" }, { "b": "2" }])),
+        each("metadataStartupScript", json!([null, "echo one"])),
+        each("tags", json!([null, ["a"], ["b", "a"]])),
+        each("description", json!([null, "one", "two"])),
+        each("canIpForward", json!([null, true])),
+        each("enableDisplay", json!([false, true])),
+        each("hostname", json!([null, "web.example.com"])),
+        each(
+            IMAGE,
+            json!(["debian-12", "debian-cloud/debian-12", "debian-13"]),
+        ),
+        each(
+            "bootDisk.initializeParams.labels",
+            json!([null, { "a": "1" }]),
+        ),
+        each("bootDisk.deviceName", json!([null, "boot"])),
+        each(
+            "shieldedInstanceConfig",
+            json!([null, { "enableSecureBoot": true }, {}]),
+        ),
+        each(
+            "serviceAccount",
+            json!([null, { "scopes": ["cloud-platform"] }, { "email": "vm@p.iam.gserviceaccount.com", "scopes": [] }]),
+        ),
+        each(
+            "networkInterfaces[0].accessConfigs",
+            json!([null, [{}], [{ "networkTier": "STANDARD" }]]),
+        ),
+        each(
+            "networkInterfaces[0].aliasIpRanges",
+            json!([null, [{ "ipCidrRange": "/30" }], [{ "ipCidrRange": "/29" }, { "ipCidrRange": "/30" }]]),
+        ),
+        each(
+            "attachedDisks",
+            json!([null, [{ "source": "a" }], [{ "source": "b" }, { "source": "a", "mode": "READ_ONLY" }]]),
+        ),
+    ]
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_vm_is_replaced_only_when_the_preview_says_so() {
+    let groups = choices();
+    let mut replacements = 0;
+    for seed in 0..SEEDS {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let cloud = Cloud::start().await;
+        cloud.add_disk("a", json!({})).await;
+        cloud.add_disk("b", json!({})).await;
+        cloud
+            .add_subnetwork("other", "10.9.0.0/24", json!({}))
+            .await;
+        let mut vm = cloud
+            .create(
+                instance()
+                    .stoppable()
+                    .with("name", "web")
+                    .with("bootDisk.initializeParams.type", "pd-balanced"),
+            )
+            .await;
+        for _ in 0..UPS {
+            for _ in 0..random.usize(1..6) {
+                let group = random.choice(&groups).unwrap();
+                vm.program = vm.program.clone().with_all(random.choice(group).unwrap());
+            }
+            println!("seed {seed}: {}", vm.program.inputs.to_json());
+            let before = vm.actual().await;
+            let preview = vm.up().await.unwrap();
+            let after = vm.actual().await;
+            assert_eq!(before["id"] != after["id"], preview.op == Op::Replace);
+            let unless_asked = if preview.op == Op::Replace {
+                "RUNNING"
+            } else {
+                before["status"].as_str().unwrap()
+            };
+            assert_eq!(
+                after["status"],
+                vm.program.inputs["desiredStatus"]
+                    .text()
+                    .unwrap_or(unless_asked)
+            );
+            replacements += usize::from(preview.op == Op::Replace);
+            vm.assert_settled().await;
+        }
+    }
+    assert!(
+        (1..SEEDS as usize * UPS / 2).contains(&replacements),
+        "{replacements} replacements"
+    );
+}

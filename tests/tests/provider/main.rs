@@ -1,0 +1,15 @@
+//! The provider, through its gRPC surface, against the emulator.
+
+#![recursion_limit = "512"]
+
+mod credentials;
+mod fault_sweep;
+mod golden;
+mod guards;
+mod inputs;
+mod instance;
+mod interruptions;
+mod protocol;
+mod retries;
+mod secrets;
+mod tpu;
