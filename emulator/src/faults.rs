@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::error::{Error, Result, ensure};
 use crate::json::{Fields, prune};
 use crate::state::time::seconds;
+use crate::surface::Surfaces;
 
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(tag = "kind", deny_unknown_fields)]
@@ -112,7 +113,7 @@ impl Faults {
         let fault: Fault = read(rule)?;
         if let Some(method) = &method {
             let message = format!("Invalid fault rule: {method} is not a served method");
-            let served = crate::call::handler(method).is_some();
+            let served = Surfaces::built_in().serves(method);
             ensure!(served, Error::bad_request(message));
         }
         if let Fault::Error { status, .. }

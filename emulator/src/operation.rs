@@ -34,6 +34,8 @@ struct Work {
     path: String,
     /// What an insert made, to remove if it fails.
     created: Vec<String>,
+    /// Whether this operation is what keeps its target from being ready.
+    holds_target: bool,
     /// How the operation will fail, if that is already known.
     failure: Option<Error>,
 }
@@ -61,6 +63,7 @@ pub fn start(
         call,
         handler,
         created: Vec::new(),
+        holds_target: false,
         failure: None,
     };
     match work.accept(cloud) {
@@ -119,6 +122,7 @@ impl Work {
         if let Handler::Insert(passing, insert) = self.handler {
             ((), self.created) = cloud.atomically(|cloud| insert(cloud, call))?;
             cloud.busy.insert(target.clone(), passing);
+            self.holds_target = true;
             return Ok(());
         }
         let before = cloud.get(target)?;
@@ -144,6 +148,7 @@ impl Work {
                 Err(error) => return Err(error.clone()),
             };
             cloud.busy.insert(target.clone(), passing.filter(|_| moves));
+            self.holds_target = true;
         }
         outcome.map(drop)
     }
@@ -247,7 +252,7 @@ impl Work {
         if self.given_up(cloud) {
             self.created.clear();
             self.failure = Some(Error::not_found(&self.target));
-        } else if !matches!(self.handler, Handler::Edit(_)) {
+        } else if self.holds_target {
             cloud.busy.remove(&self.target);
         }
         let failure = self.failure.take();

@@ -79,7 +79,8 @@ fn reserve_external(cloud: &mut Cloud, at: &str, address: &mut Value) -> Result 
         ours,
         FIELD,
         range.addr(),
-        "Specified IP address is not allocated to the project or does not belong to the specified scope."
+        "Specified IP address is not allocated to the project or does not belong to the specified \
+         scope."
     );
     ips::reservation(cloud, INTERNET, at, range).map(drop)
 }
@@ -141,6 +142,7 @@ fn reserve_in_network(cloud: &mut Cloud, at: &str, address: &mut Value) -> Resul
         "networks",
     )?;
     address["network"] = path::link(&network).into();
+    address.unset("ipVersion");
     let range = if address.has("address") {
         "0.0.0.0/0"
     } else {

@@ -117,6 +117,7 @@ pub fn create(
     disk.fill("physicalBlockSizeBytes", "4096");
     disk.fill("enableConfidentialCompute", false);
     disk.fill("multiWriter", false);
+    disk["satisfiesPzi"] = false.into();
     disk["locked"] = false.into();
     disk["status"] = "READY".into();
     cloud.store.put(&at, disk);

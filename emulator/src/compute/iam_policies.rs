@@ -57,7 +57,8 @@ pub fn get(cloud: &mut Cloud, call: &Call) -> Result<Value> {
 pub fn set(cloud: &mut Cloud, call: &Call) -> Result<Value> {
     let mut resource = cloud.get(&call.resource)?;
     let wanted = call.body.get("policy").unwrap_or(&call.body);
-    let message = "There were concurrent policy changes. Please retry the whole read-modify-write with exponential backoff.";
+    let message = "There were concurrent policy changes. Please retry the whole read-modify-write \
+                   with exponential backoff.";
     ensure!(
         !wanted.has("etag") || wanted["etag"] == of(&resource)["etag"],
         Error::new(409, "aborted", message)

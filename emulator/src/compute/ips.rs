@@ -73,18 +73,31 @@ impl Pool<'_> {
         let cursor = format!("{} {}", self.space, self.range);
         let start = cloud.address_cursors.get(&cursor).filter(|_| !from_start);
         let start = start.copied().unwrap_or(0);
-        for index in (0..count).map(|step| (start + step) % count) {
-            let address = Ipv6Addr::from_bits(low + (index << host_bits)).to_canonical();
+        let mut step = 0;
+        while step < count {
+            let index = (start + step) % count;
+            let first = low + (index << host_bits);
+            let address = Ipv6Addr::from_bits(first).to_canonical();
             let candidate = IpNet::new(address, length).map_err(|_| exhausted())?;
-            if self.usable(candidate)
-                && !self.taken.iter().any(|taken| overlap(*taken, candidate))
-                && cloud.store.lessees(self.space, candidate).next().is_none()
-            {
-                if !from_start {
-                    cloud.address_cursors.insert(cursor, index + 1);
+            let own = self
+                .taken
+                .iter()
+                .filter(|taken| overlap(**taken, candidate));
+            let others = cloud.store.leases(self.space, candidate).take(1);
+            let ends = own
+                .map(|it| bounds(*it).1)
+                .chain(others.map(|(end, _)| end));
+            match ends.max() {
+                // A wide range is passed in one step, not address by address.
+                Some(end) => step += ((end - first) >> host_bits) + 1,
+                None if !self.usable(candidate) => step += 1,
+                None => {
+                    if !from_start {
+                        cloud.address_cursors.insert(cursor, index + 1);
+                    }
+                    self.taken.push(candidate);
+                    return Ok(candidate);
                 }
-                self.taken.push(candidate);
-                return Ok(candidate);
             }
         }
         Err(exhausted())

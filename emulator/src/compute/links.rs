@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{catalog, projects};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, valid};
 use crate::state::{Cloud, path};
 use crate::surface::Api;
 
@@ -26,7 +26,7 @@ pub fn resolve(
         }
         _ => format!("projects/{relative}"),
     };
-    let well_formed = match full.split('/').collect::<Vec<_>>()[2..] {
+    let well_formed = match full.split('/').skip(2).collect::<Vec<_>>()[..] {
         ["global", "images", "family", name] => collection == "images" && !name.is_empty(),
         ["global", kind, name] | ["zones" | "regions", _, kind, name] => {
             kind == collection && !name.is_empty()
@@ -34,7 +34,8 @@ pub fn resolve(
         ["zones", _] => collection == "zones",
         _ => false,
     };
-    crate::error::valid!(well_formed, field, link, "The URL is malformed.");
+    let well_formed = well_formed && !full.contains("//");
+    valid!(well_formed, field, link, "The URL is malformed.");
     let full = projects::canonical_path(cloud, &full)?;
     catalog::locations::check(&full)?;
     Ok(full)

@@ -55,7 +55,10 @@ fn create(cloud: &mut Cloud, project: &str, number: &str) {
         "defaultNetworkTier": "PREMIUM",
         "xpnProjectStatus": "UNSPECIFIED_XPN_PROJECT_STATUS",
         "vmDnsSetting": "ZONAL_ONLY",
-        "commonInstanceMetadata": {"kind": "compute#metadata"},
+        "commonInstanceMetadata": {
+            "kind": "compute#metadata",
+            "fingerprint": view::fingerprint(&Value::Null),
+        },
         "_number": number,
     });
     cloud.store.put(project, resource);

@@ -1,11 +1,12 @@
 //! Resource policies. They are checked and kept, and no schedule is ever run.
 
+use chrono::{NaiveTime, Timelike};
 use serde_json::Value;
 
 use super::resource;
 use crate::call::{Call, Handler};
 use crate::error::{Error, Result, ensure, valid};
-use crate::json::{Fields, merge};
+use crate::json::{Fields, merge, prune};
 use crate::state::Cloud;
 
 const KINDS: [&str; 5] = [
@@ -43,6 +44,7 @@ fn patch(_: &mut Cloud, call: &Call, policy: &mut Value) -> Result {
             .split(',')
             .try_for_each(|field| replace(policy, &changes, field))?,
     }
+    prune(policy);
     settle(policy)?;
     resource::keep_fixed(
         &before,
@@ -59,9 +61,28 @@ fn patch(_: &mut Cloud, call: &Call, policy: &mut Value) -> Result {
     Ok(())
 }
 
-fn replace(target: &mut Value, source: &Value, field: &str) -> Result {
-    let (first, rest) = field.split_once('.').unwrap_or((field, ""));
-    let mut words = first.split('_');
+fn replace(policy: &mut Value, changes: &Value, field: &str) -> Result {
+    let pointer = format!("/{}", camel_case(field).replace('.', "/"));
+    let names: Vec<_> = pointer.split('/').skip(1).collect();
+    let changeable = KINDS.contains(&names[0]) || names == ["description"];
+    let known = policy
+        .pointer(&pointer)
+        .or(changes.pointer(&pointer))
+        .is_some();
+    let in_list = names.iter().any(|name| name.parse::<usize>().is_ok());
+    valid!(
+        changeable && known && !in_list,
+        "updateMask",
+        field,
+        "Not a field to set or clear."
+    );
+    let slot = names.iter().fold(policy, |holder, name| &mut holder[name]);
+    *slot = changes.pointer(&pointer).cloned().unwrap_or_default();
+    Ok(())
+}
+
+fn camel_case(field: &str) -> String {
+    let mut words = field.split('_');
     let mut name = words.next().unwrap_or_default().to_owned();
     for word in words {
         let mut letters = word.chars();
@@ -73,19 +94,7 @@ fn replace(target: &mut Value, source: &Value, field: &str) -> Result {
                 .chain(letters),
         );
     }
-    let known = !target[&name].is_null() || !source[&name].is_null();
-    let is_message = target.is_object() || target.is_null();
-    valid!(
-        is_message && (known || rest.is_empty()),
-        "updateMask",
-        field,
-        "No such field."
-    );
-    if rest.is_empty() {
-        target.copy(source, &[&name]);
-        return Ok(());
-    }
-    replace(&mut target[&name], &source[&name], rest)
+    name
 }
 
 fn settle(policy: &mut Value) -> Result {
@@ -140,15 +149,11 @@ fn settle_snapshots(snapshots: &mut Value) -> Result {
     };
     for window in windows {
         let start = window.text("startTime");
-        let hour = start
-            .strip_suffix(":00")
-            .and_then(|hour| hour.parse::<u8>().ok());
-        valid!(
-            start.len() == 5 && hour.is_some_and(|hour| hour < 24),
-            FIELD,
-            start,
-            "A start time must be a whole hour, as HH:00."
-        );
+        let Ok(time) = NaiveTime::parse_from_str(start, "%H:%M") else {
+            return Err(Error::invalid(FIELD, start, "A start time must be HH:MM."));
+        };
+        // Recorded: 13:49 read back as 13:00.
+        window["startTime"] = format!("{:02}:00", time.hour()).into();
         window["duration"] = "PT14400S".into();
     }
     Ok(())

@@ -30,9 +30,15 @@ pub fn create_automatic(cloud: &mut Cloud, network: &str, region: &str, range: S
     cloud.store.put(&at, subnetwork);
 }
 
+pub fn is_for_instances(subnetwork: &Value) -> bool {
+    matches!(subnetwork.text("purpose"), "PRIVATE" | "PRIVATE_RFC_1918")
+}
+
 fn fill_defaults(subnetwork: &mut Value) {
     subnetwork.fill("purpose", "PRIVATE");
-    subnetwork.fill("stackType", "IPV4_ONLY");
+    if is_for_instances(subnetwork) {
+        subnetwork.fill("stackType", "IPV4_ONLY");
+    }
     subnetwork.fill("privateIpGoogleAccess", false);
     subnetwork.fill("privateIpv6GoogleAccess", "DISABLE_GOOGLE_ACCESS");
     subnetwork.fill("allowSubnetCidrRoutesOverlap", false);
@@ -100,7 +106,8 @@ fn settle(cloud: &Cloud, at: &str, subnetwork: &mut Value) -> Result {
         );
         if let Some(other) = occupied.iter().find(|other| ips::overlap(**other, range)) {
             let message = format!(
-                "Invalid IPCidrRange: {range} conflicts with existing range {other} in '{network}'."
+                "Invalid IPCidrRange: {range} conflicts with existing range {other} in \
+                 '{network}'."
             );
             return Err(Error::failed("INVALID_USAGE", message));
         }
@@ -112,7 +119,7 @@ fn settle(cloud: &Cloud, at: &str, subnetwork: &mut Value) -> Result {
             secondary.text("rangeName"),
         )?;
     }
-    if subnetwork["stackType"] == "IPV4_ONLY" {
+    if !subnetwork.text("stackType").contains("IPV6") {
         subnetwork.copy(
             &Value::Null,
             &[

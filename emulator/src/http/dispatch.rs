@@ -11,7 +11,7 @@ use crate::call::{Call, Handler, handler};
 use crate::error::{Error, Result, ensure};
 use crate::json::prune;
 use crate::state::{Cloud, path};
-use crate::surface::Route;
+use crate::surface::{Api, Route};
 use crate::{compute, listing, operation};
 
 /// How long Google's `wait` blocks before it returns an unfinished operation.
@@ -64,7 +64,9 @@ fn decode(cloud: &mut Cloud, route: Route, rest: &str, request: &Incoming) -> Re
     ensure!(same_segments || !in_project, Error::not_found(rest));
 
     let mut full = decoded.into_owned();
-    if in_project && path::project(&full) != "-" {
+    // IAM can find an account without being told its project.
+    let any_project = route.api == Api::Iam && full.starts_with("projects/-/serviceAccounts/");
+    if in_project && !any_project {
         full = compute::projects::canonical_path(cloud, &full)?;
         compute::catalog::locations::check(&full)?;
     }

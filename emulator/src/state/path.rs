@@ -41,15 +41,19 @@ pub fn scope(path: &str) -> &str {
     parent(parent(path))
 }
 
+fn place<'p>(path: &'p str, kind: &str) -> Option<&'p str> {
+    Some(segment(path, 3)).filter(|name| segment(path, 2) == kind && !name.is_empty())
+}
+
 pub fn zone(path: &str) -> Option<&str> {
-    matches!(segment(path, 2), "zones" | "locations").then(|| segment(path, 3))
+    place(path, "zones").or(place(path, "locations"))
 }
 
 /// The region that a zonal or regional resource is in.
 pub fn region(path: &str) -> Option<&str> {
     match zone(path) {
         Some(zone) => Some(zone.rsplit_once('-')?.0),
-        None => (segment(path, 2) == "regions").then(|| segment(path, 3)),
+        None => place(path, "regions"),
     }
 }
 

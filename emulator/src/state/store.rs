@@ -97,14 +97,23 @@ impl Store {
         self.holders(&claims::id_key(id)).next()
     }
 
-    /// The holders of any address in a range.
-    pub fn lessees(&self, space: &str, range: IpNet) -> impl Iterator<Item = &str> + use<'_> {
+    /// The leases that overlap a range, highest first, as their last address and their holder.
+    pub fn leases(
+        &self,
+        space: &str,
+        range: IpNet,
+    ) -> impl Iterator<Item = (u128, &str)> + use<'_> {
         let (first, last) = bounds(range);
         let start = (space.to_owned(), 0, 0, String::new());
         let end = (space.to_owned(), last, u128::MAX, String::new());
         // Leases in one space are equal or disjoint, so those that overlap are adjacent.
         let earlier = self.leases.range(start..end).rev();
-        earlier.map_while(move |(_, _, end, holder)| (*end >= first).then_some(holder.as_str()))
+        earlier.map_while(move |(_, _, end, holder)| (*end >= first).then_some((*end, &**holder)))
+    }
+
+    /// The holders of any address in a range.
+    pub fn lessees(&self, space: &str, range: IpNet) -> impl Iterator<Item = &str> + use<'_> {
+        self.leases(space, range).map(|(_, holder)| holder)
     }
 
     /// Starts recording writes in `journal`, or stops, and returns the journal that was in use.

@@ -86,6 +86,8 @@ impl Surface {
         }
         if let Some(item_kind) = enclosed(kind, '[') {
             let items = value.as_array_mut().ok_or_else(mismatch)?;
+            // Terraform's provider clears a list by sending `[null]`.
+            items.retain(|item| !item.is_null() || direction == Direction::Response);
             return items.iter_mut().enumerate().try_for_each(|(index, item)| {
                 self.check(item_kind, item, &format!("{at}[{index}]"), direction)
             });

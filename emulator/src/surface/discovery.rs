@@ -49,6 +49,7 @@ struct Schema {
     additional_properties: Option<Box<Schema>>,
     properties: Schemas,
     read_only: bool,
+    description: String,
     required: bool,
     location: String,
     pattern: String,
@@ -112,7 +113,9 @@ impl Reader<'_> {
         schemas: impl Iterator<Item = (&'s String, &'s Schema)>,
     ) -> Members {
         let member = |(name, schema): (&String, &Schema)| {
-            let mark = match (schema.read_only, schema.required) {
+            // Compute marks some output-only fields in prose alone.
+            let output_only = schema.read_only || schema.description.starts_with("[Output Only]");
+            let mark = match (output_only, schema.required) {
                 (true, _) => "=",
                 (_, true) => "!",
                 _ => "",
@@ -146,6 +149,8 @@ impl Reader<'_> {
         } else if schema.r#type == "object" {
             self.message(name, &schema.properties);
             name.to_owned()
+        } else if schema.r#type == "any" {
+            schema.r#type.clone()
         } else if !schema.r#enum.is_empty() {
             format!("|{}", schema.r#enum.join("|"))
         } else {

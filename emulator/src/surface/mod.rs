@@ -136,6 +136,10 @@ impl Surfaces {
         Ok(surfaces)
     }
 
+    pub fn serves(&self, id: &str) -> bool {
+        (self.0.iter()).any(|surface| surface.methods.contains_key(id))
+    }
+
     /// Finds the method for a URL path, and returns it with the path below the version.
     pub fn route<'p>(&'static self, verb: &str, path: &'p str) -> Option<(Route, &'p str)> {
         let (api, rest) = APIS

@@ -268,7 +268,7 @@ pub fn patch(cloud: &mut Cloud, call: &Call, node: &mut Value) -> Result {
                 );
                 node["networkConfig"].copy(&call.body["networkConfig"], &["enableExternalIps"]);
             }
-            // Not in the documented mask, but Terraform's provider and gcloud both patch it.
+            // Not in the documented mask, but Terraform's provider patches it.
             "dataDisks" | "data_disks" => {
                 node.copy(&call.body, &["dataDisks"]);
                 attach_disks(cloud, &call.resource, node)?;

@@ -63,7 +63,10 @@ fn planned_nodes(request: &Value) -> Result<Vec<(String, &Value)>> {
     let mut planned = Vec::new();
     for spec in request["tpu"].list("nodeSpec") {
         let multislice = &spec[MULTISLICE[0]];
-        let or_own_name = |name| if name == "" { path::name(at) } else { name };
+        let or_own_name = |name| match name {
+            "" => path::name(at),
+            name => name,
+        };
         let names = if multislice.is_null() {
             vec![or_own_name(spec.text("nodeId")).to_owned()]
         } else {

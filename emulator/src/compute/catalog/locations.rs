@@ -4,7 +4,7 @@ use crate::error::{Result, valid};
 use crate::state::path;
 
 /// Each region, the letters of its zones, and the second byte of its range in an automatic network.
-const REGIONS: [(&str, &str, u8); 40] = [
+const REGIONS: [(&str, &str, u8); 43] = [
     ("africa-south1", "abc", 218),
     ("asia-east1", "abc", 140),
     ("asia-east2", "abc", 170),
@@ -19,6 +19,7 @@ const REGIONS: [(&str, &str, u8); 40] = [
     ("australia-southeast2", "abc", 192),
     ("europe-central2", "abc", 186),
     ("europe-north1", "abc", 166),
+    ("europe-north2", "abc", 226),
     ("europe-southwest1", "abc", 204),
     ("europe-west1", "bcd", 132),
     ("europe-west10", "abc", 214),
@@ -30,9 +31,11 @@ const REGIONS: [(&str, &str, u8); 40] = [
     ("europe-west8", "abc", 198),
     ("europe-west9", "abc", 200),
     ("me-central1", "abc", 212),
+    ("me-central2", "abc", 216),
     ("me-west1", "abc", 208),
     ("northamerica-northeast1", "abc", 162),
     ("northamerica-northeast2", "abc", 188),
+    ("northamerica-south1", "abc", 224),
     ("southamerica-east1", "abc", 158),
     ("southamerica-west1", "abc", 194),
     ("us-central1", "abcf", 128),

@@ -66,7 +66,9 @@ fn describe(at: &str) -> Option<Value> {
     };
     entry["kind"] = resource::kind(collection).into();
     entry["id"] = (digest(&name) % 1_000_000).to_string().into();
-    entry["creationTimestamp"] = "1969-12-31T16:00:00.000-08:00".into();
+    if !name.contains("custom-") {
+        entry["creationTimestamp"] = "1969-12-31T16:00:00.000-08:00".into();
+    }
     entry["name"] = name.into();
     entry["selfLink"] = path::link(at).into();
     Some(entry)

@@ -20,6 +20,7 @@ pub fn insert(cloud: &mut Cloud, call: &Call) -> Result {
     };
     let (at, mut vm) = resource::admit(cloud, &call.path, wanted)?;
     vm.fill("deletionProtection", false);
+    vm["satisfiesPzi"] = false.into();
     vm["startRestricted"] = false.into();
     vm["resourceStatus"] = json!({"scheduling": {}});
     vm["status"] = "TERMINATED".into();

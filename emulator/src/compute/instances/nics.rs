@@ -1,7 +1,5 @@
 //! Completes a network interface: its subnetwork, addresses, alias ranges and access configs.
 
-use std::net::Ipv4Addr;
-
 use ipnet::IpNet;
 use serde_json::{Value, json};
 
@@ -135,6 +133,13 @@ fn join(cloud: &mut Cloud, at: &str, nic: &mut Value) -> Result<Value> {
         "Needs a network attachment."
     );
     let subnetwork = networks::subnetwork_for(cloud, at, FIELD, nic)?;
+    let purpose = subnetwork.text("purpose");
+    valid!(
+        subnetworks::is_for_instances(&subnetwork),
+        format!("{FIELD}.subnetwork"),
+        purpose,
+        "A VM cannot join a subnetwork of this purpose."
+    );
     nic["network"] = subnetwork["network"].clone();
     nic["subnetwork"] = subnetwork["selfLink"].clone();
     Ok(subnetwork)
@@ -229,13 +234,6 @@ impl Addressing<'_> {
         self.aliases(nic, "aliasIpRanges", range, true)?;
         if !nic.has("networkIP") {
             nic["networkIP"] = ips::address_text(self.take("networkIP", range, "/32")?.0).into();
-        }
-        if let Ok(address) = nic.text("networkIP").parse::<Ipv4Addr>() {
-            nic["macAddress"] = format!(
-                "42:01:{}",
-                address.octets().map(|it| format!("{it:02x}")).join(":")
-            )
-            .into();
         }
         Ok(())
     }

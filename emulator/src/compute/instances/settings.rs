@@ -54,7 +54,8 @@ fn checked_metadata(metadata: &Value) -> Result<Value> {
         );
         valid!(keys.insert(key), FIELD, key, "Metadata has duplicate keys.");
         let message = format!(
-            "Value for field '{FIELD}.{key}' is too large: maximum size 262144 character(s); actual size {size}."
+            "Value for field '{FIELD}.{key}' is too large: maximum size 262144 character(s); \
+             actual size {size}."
         );
         ensure!(
             size <= 256 << 10,
