@@ -100,7 +100,11 @@ struct Comparison {
 
 impl Filter {
     fn parse(filter: &str) -> Result<Self> {
-        const TERM: &str = r#"^[\s(]*(AND\b|OR\b)?[\s(]*([\w.-]+)(?:\s*(!=|=|:)\s*|\s+(eq|ne)\s+)("[^"]*"|'[^']*'|[^\s()]+)[\s)]*"#;
+        const TERM: &str = r#"(?x)
+            ^[\s(]* (AND\b|OR\b)? [\s(]*
+            ([\w.-]+)
+            (?: \s*(!=|=|:)\s* | \s+(eq|ne)\s+ )
+            ("[^"]*" | '[^']*' | [^\s()]+) [\s)]*"#;
         let mut clauses: Vec<Vec<Comparison>> = Vec::new();
         let mut rest = filter.trim();
         if rest.is_empty() {

@@ -232,10 +232,10 @@ impl Work {
             }
         };
         match wait {
-            Some(wait) => cloud.after(seconds(wait), contender(None)),
+            Some(wait) => cloud.after(seconds(wait).max(cloud.operation_time), contender(None)),
             None => cloud.held.push(Box::new(contender(None))),
         }
-        cloud.after(patience, contender(exhausted));
+        cloud.after(patience.max(cloud.operation_time), contender(exhausted));
     }
 
     /// Whether the VM that this insert made was deleted while it waited for capacity.

@@ -95,7 +95,7 @@ fn reserve(cloud: &mut Cloud, at: &str, address: &mut Value, space: &str, range:
         taken: &mut Vec::new(),
     };
     let reserved = match wanted(address)? {
-        Some(wanted) => pool.take(cloud, FIELD, wanted).map(|_| wanted)?,
+        Some(wanted) => pool.take(cloud, FIELD, wanted).map(|()| wanted)?,
         None => pool.take_free(cloud, length.try_into().unwrap_or(0), length != 32)?,
     };
     address["address"] = ips::address_text(reserved).into();

@@ -133,7 +133,8 @@ fn check_traffic(traffic: &Value) -> Result {
     );
     for ports in traffic.texts("ports") {
         let (first, last) = ports.split_once('-').unwrap_or((ports, ports));
-        let ordered = matches!((first.parse::<u16>(), last.parse::<u16>()), (Ok(first), Ok(last)) if first <= last);
+        let ends = (first.parse::<u16>(), last.parse::<u16>());
+        let ordered = matches!(ends, (Ok(first), Ok(last)) if first <= last);
         valid!(
             has_ports && ordered,
             "resource.allowed.ports",

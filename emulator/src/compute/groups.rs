@@ -134,7 +134,11 @@ fn list_instances(cloud: &mut Cloud, call: &Call) -> Result<Value> {
         .filter_map(|id| cloud.store.get(cloud.store.path_with_id(id)?));
     let listed = members
         .filter(|vm| call.body["instanceState"] != "RUNNING" || vm["status"] == "RUNNING")
-        .map(|vm| json!({"instance": vm["selfLink"], "status": vm["status"], "namedPorts": group["namedPorts"]}));
+        .map(|vm| {
+            let mut member = json!({"instance": vm["selfLink"], "status": vm["status"]});
+            member.copy(&group, &["namedPorts"]);
+            member
+        });
     Ok(resource::list_response(
         call,
         Page::fixed(call, listed)?,

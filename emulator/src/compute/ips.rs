@@ -57,7 +57,7 @@ impl Pool<'_> {
         self.range.contains(&wanted) && !kept
     }
 
-    /// Takes the first free range of this length: from the start, or from where the last search ended.
+    /// Takes a free range of this length, searching from the start or from the last one taken.
     pub fn take_free(&mut self, cloud: &mut Cloud, length: u8, from_start: bool) -> Result<IpNet> {
         let exhausted = || {
             let message = format!("IP space of '{}' is exhausted.", self.space);
@@ -103,8 +103,8 @@ impl Pool<'_> {
         Err(exhausted())
     }
 
-    /// Takes a given range. Returns the Address that reserves it, if one does.
-    pub fn take(&mut self, cloud: &Cloud, field: &str, wanted: IpNet) -> Result<Option<Value>> {
+    /// Takes a given range, which an Address may have reserved.
+    pub fn take(&mut self, cloud: &Cloud, field: &str, wanted: IpNet) -> Result {
         let text = address_text(wanted);
         valid!(
             self.usable(wanted),
@@ -121,7 +121,7 @@ impl Pool<'_> {
             "The range overlaps another of this interface."
         );
         self.taken.push(wanted);
-        reservation(cloud, self.space, self.holder, wanted)
+        reservation(cloud, self.space, self.holder, wanted).map(drop)
     }
 }
 

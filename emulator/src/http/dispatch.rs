@@ -9,8 +9,8 @@ use tokio::time::{Instant, sleep_until};
 use super::{Emulator, Incoming};
 use crate::call::{Call, Handler, handler};
 use crate::error::{Error, Result, ensure};
-use crate::json::prune;
-use crate::state::{Cloud, path};
+use crate::json::{Fields, prune};
+use crate::state::{Cloud, path, time};
 use crate::surface::{Api, Route};
 use crate::{compute, listing, operation};
 
@@ -94,7 +94,12 @@ async fn wait(emulator: &Emulator, call: &Call) -> Result<Value> {
     loop {
         let (operation, pause) = {
             let cloud = emulator.cloud();
-            (cloud.get(&call.resource)?, cloud.until_next_event())
+            let operation = cloud.get(&call.resource)?;
+            // Sleeping to the earliest possible end keeps many waiters from waking for each other.
+            let started = time::parse_time(operation.text("startTime")).unwrap_or(cloud.now);
+            let remaining = time::after(started, cloud.operation_time) - cloud.now;
+            let remaining = remaining.to_std().ok().filter(|span| !span.is_zero());
+            (operation, remaining.or(cloud.until_next_event()))
         };
         if operation["status"] == "DONE" || Instant::now() >= deadline {
             return Ok(operation);

@@ -75,9 +75,9 @@ impl Api {
     }
 }
 
-/// Names with their types. A type is a scalar (`string`, `int64`), an enum (`|A|B`), a list (`[T]`),
-/// a map (`{T}`) or a message's name. A leading `=` marks an output-only field, and a leading `!` a
-/// required parameter.
+/// Names with their types. A type is a scalar (`string`, `int64`), an enum (`|A|B`), a list
+/// (`[T]`), a map (`{T}`) or a message's name. A leading `=` marks an output-only field, and a
+/// leading `!` a required parameter.
 type Members = BTreeMap<String, String>;
 
 /// One version of one API.

@@ -104,9 +104,14 @@ pub fn check_runtime(version: &str) -> Result {
 
 fn entries(parent: &str) -> Vec<Value> {
     let name = |id: &str| format!("{parent}/{id}");
+    let runtime = |version: &str| json!({"name": name(version), "version": version});
+    let accelerator = |shape: Shape| {
+        let (kind, configs) = (shape.name, [shape.config]);
+        json!({"name": name(&kind), "type": kind, "acceleratorConfigs": configs})
+    };
     match path::name(parent) {
-        "runtimeVersions" => RUNTIMES.iter().map(|it| json!({"name": name(it), "version": it})).collect(),
-        _ => shapes().map(|it| json!({"name": name(&it.name), "type": it.name, "acceleratorConfigs": [it.config]})).collect(),
+        "runtimeVersions" => RUNTIMES.map(runtime).into(),
+        _ => shapes().map(accelerator).collect(),
     }
 }
 

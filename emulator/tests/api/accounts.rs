@@ -57,8 +57,14 @@ async fn an_account_is_usable_only_between_its_appearance_and_its_deletion() {
 async fn a_policy_is_guarded_by_its_etag_and_goes_with_its_vm() {
     let cloud = Cloud::with_vm(json!({})).await;
     let empty = cloud.get("instances/vm/getIamPolicy").await;
-    let bindings = json!([{"role": "roles/viewer", "members": ["user:a@example.com"], "condition": {"expression": "true"}}]);
-    let policy = |version| json!({"policy": {"etag": empty["etag"], "version": version, "bindings": bindings}});
+    let bindings = json!([{
+        "role": "roles/viewer",
+        "members": ["user:a@example.com"],
+        "condition": {"expression": "true"},
+    }]);
+    let etag = &empty["etag"];
+    let policy = |version| json!({"etag": etag, "version": version, "bindings": bindings});
+    let policy = |version| json!({"policy": policy(version)});
     cloud.refuses(SET_POLICY, policy(1), 400, "version 3").await;
     cloud.call(SET_POLICY, policy(3)).await;
     cloud

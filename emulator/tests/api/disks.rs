@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::cloud::{Cloud, DEBIAN, boot_disk, last_segment, vm, with};
 
+const BOOT: &str = "zones/us-central1-a/disks/vm";
 const DATA: &str = "zones/us-central1-a/disks/data";
 const IN_USE: &str = "RESOURCE_IN_USE_BY_ANOTHER_RESOURCE";
 
@@ -159,7 +160,7 @@ async fn a_supplied_key_comes_back_as_its_hash_and_is_needed_to_start() {
             "none was provided",
         )
         .await;
-    let offer = |key: Value| json!({"disks": [{"source": "zones/us-central1-a/disks/vm", "diskEncryptionKey": key}]});
+    let offer = |key: Value| json!({"disks": [{"source": BOOT, "diskEncryptionKey": key}]});
     let start = "POST instances/vm/startWithEncryptionKey";
     cloud
         .refuses(start, offer(key("B")), 400, "does not match")
@@ -170,7 +171,7 @@ async fn a_supplied_key_comes_back_as_its_hash_and_is_needed_to_start() {
 #[tokio::test(start_paused = true)]
 async fn a_family_is_its_newest_image_that_is_not_deprecated() {
     let cloud = Cloud::with_vm(json!({})).await;
-    let image = |name| json!({"name": name, "family": "golden", "sourceDisk": "zones/us-central1-a/disks/vm"});
+    let image = |name| json!({"name": name, "family": "golden", "sourceDisk": BOOT});
     cloud
         .refuses(
             "POST global/images",

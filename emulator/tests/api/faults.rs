@@ -53,7 +53,10 @@ async fn a_hung_request_is_cut_off_when_the_faults_are_cleared() {
 #[tokio::test(start_paused = true)]
 async fn a_rule_picks_its_requests_and_the_log_shows_them() {
     let cloud = Cloud::start().await;
-    let rule = json!({"kind": "error", "status": 503, "retryAfter": 7, "method": "compute.disks.list", "skip": 1, "count": 2});
+    let rule = json!({
+        "kind": "error", "status": 503, "retryAfter": 7,
+        "method": "compute.disks.list", "skip": 1, "count": 2,
+    });
     cloud.fault(rule).await;
     for path in ["disks", "instances", "disks"] {
         cloud.status(path).await;
@@ -136,7 +139,10 @@ async fn a_stockout_hits_only_its_zone_and_shape() {
     cloud
         .fault(json!({"kind": "stockout", "zone": "us-east1-b"}))
         .await;
-    cloud.fault(json!({"kind": "stockout", "machineType": "n2-standard-4", "zonesAvailable": ["us-west1-a"]})).await;
+    let rule = json!({
+        "kind": "stockout", "machineType": "n2-standard-4", "zonesAvailable": ["us-west1-a"],
+    });
+    cloud.fault(rule).await;
     cloud.tell_vm("stop").await;
     cloud.tell_vm("start").await;
     cloud.tell_vm("stop").await;
@@ -223,7 +229,11 @@ async fn a_failing_startup_script_shows_only_on_the_serial_port() {
 #[tokio::test(start_paused = true)]
 async fn a_flex_start_vm_waits_for_capacity_as_long_as_it_asked() {
     let flexible = vm(json!({
-        "scheduling": {"provisioningModel": "FLEX_START", "maxRunDuration": {"seconds": 3600}, "instanceTerminationAction": "DELETE"},
+        "scheduling": {
+            "provisioningModel": "FLEX_START",
+            "maxRunDuration": {"seconds": 3600},
+            "instanceTerminationAction": "DELETE",
+        },
         "params": {"requestValidForDuration": {"seconds": 300}},
     }));
     for (wait, given_up, failure) in [

@@ -14,10 +14,12 @@ const APIS: [(&str, &str); 6] = [
     ("/v1/", "iam.v1"),
     ("/v3/", "cloudresourcemanager.v3"),
 ];
-const TEXTS: &str = " x nic0 persistent-disk-0 default / projects projects/ é/é a.b _ /0 /32 /128 :: 0.0.0.0/0 \
-     10.128.0.9 10.128.1.0/24 02:00 global/networks/x zones/us-central1-a/disks/x \
-     regions/us-central1/subnetworks/x zones/us-central1-a/instances/x global/snapshots/x \
-     regions/us-central1/resourcePolicies/x zones/us-central1-a/machineTypes/n1-standard-1";
+/// Separated by spaces. The first is the empty string.
+const TEXTS: &str = " x nic0 persistent-disk-0 default / projects projects/ é/é a.b _ /0 /32 \
+    /128 :: 0.0.0.0/0 10.128.0.9 10.128.1.0/24 02:00 global/networks/x \
+    zones/us-central1-a/disks/x regions/us-central1/subnetworks/x \
+    zones/us-central1-a/instances/x global/snapshots/x regions/us-central1/resourcePolicies/x \
+    zones/us-central1-a/machineTypes/n1-standard-1";
 const NUMBERS: [i64; 7] = [0, 1, 2, 96, -1, i32::MAX as i64, i64::MAX];
 
 /// A valid resource named `x` of each kind, in an order in which they can be made.

@@ -242,7 +242,7 @@ async fn ipv6_follows_the_stack_type_and_the_subnetwork() {
 #[tokio::test(start_paused = true)]
 async fn a_narrow_range_is_found_beyond_a_wide_one() {
     let cloud = cloud_with_subnetwork(json!({"ipCidrRange": "10.0.0.0/8"})).await;
-    let aliases = json!([{"ipCidrRange": "/10"}, {"ipCidrRange": "/10"}, {"ipCidrRange": "/11"}, {"ipCidrRange": "/11"}]);
+    let aliases = ["/10", "/10", "/11", "/11"].map(|length| json!({"ipCidrRange": length}));
     cloud
         .does(
             "POST instances",
@@ -273,7 +273,8 @@ async fn an_access_config_takes_a_pointer_record_and_a_security_policy() {
             json!({"setPublicPtr": true, "publicPtrDomainName": "a.example.com."}),
         )
         .await;
-    let policy = json!({"networkInterfaces": ["nic0"], "securityPolicy": "regions/us-central1/securityPolicies/edge"});
+    let link = "regions/us-central1/securityPolicies/edge";
+    let policy = json!({"networkInterfaces": ["nic0"], "securityPolicy": link});
     cloud
         .does("POST instances/vm/setSecurityPolicy", policy)
         .await;
@@ -285,7 +286,10 @@ async fn an_access_config_takes_a_pointer_record_and_a_security_policy() {
 #[tokio::test(start_paused = true)]
 async fn a_firewall_is_checked_and_patched_by_merging() {
     let cloud = Cloud::start().await;
-    let rule = |ports| json!({"name": "ssh", "targetTags": ["a"], "allowed": [{"IPProtocol": "tcp", "ports": [ports]}]});
+    let rule = |ports| {
+        let allowed = json!([{"IPProtocol": "tcp", "ports": [ports]}]);
+        json!({"name": "ssh", "targetTags": ["a"], "allowed": allowed})
+    };
     cloud
         .refuses("POST global/firewalls", rule("90-80"), 400, "ports")
         .await;

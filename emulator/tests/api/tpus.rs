@@ -16,10 +16,8 @@ fn node(changes: Value) -> Value {
 }
 
 fn request(changes: Value) -> Value {
-    with(
-        json!({"tpu": {"nodeSpec": [{"parent": LOCATION, "nodeId": "t", "node": node(json!({}))}]}}),
-        changes,
-    )
+    let spec = json!({"parent": LOCATION, "nodeId": "t", "node": node(json!({}))});
+    with(json!({"tpu": {"nodeSpec": [spec]}}), changes)
 }
 
 async fn queue_state(cloud: &Cloud) -> Value {

@@ -49,11 +49,10 @@ fn describe(at: &str) -> Option<Value> {
             "region": path::link(&path::region_scope(at)),
             "availableCpuPlatforms": machine_types::CPU_PLATFORMS,
         }),
-        "regions" => json!({
-            "description": name,
-            "status": "UP",
-            "zones": locations::zones_of(name).map(|it| in_project(format!("zones/{it}"))).collect::<Vec<_>>(),
-        }),
+        "regions" => {
+            let zones = locations::zones_of(name).map(|it| in_project(format!("zones/{it}")));
+            json!({"description": name, "status": "UP", "zones": zones.collect::<Value>()})
+        }
         "machineTypes" => machine_types::find(name)?.describe(path::zone(at)?),
         "diskTypes" => json!({
             "defaultDiskSizeGb": disk_types::find(name)?.default_gb.to_string(),

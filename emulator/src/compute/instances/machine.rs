@@ -86,9 +86,11 @@ pub fn settle(cloud: &mut Cloud, vm: &mut Value) -> Result {
         gpus.len(),
         "An instance can have only one type of accelerator."
     );
-    vm["guestAccelerators"] = (gpus.pop().or(machine.gpus))
-        .map(|(name, count)| json!([{"acceleratorType": in_zone("acceleratorTypes", name), "acceleratorCount": count}]))
-        .into();
+    let attached = gpus.pop().or(machine.gpus).map(|(name, count)| {
+        let link = in_zone("acceleratorTypes", name);
+        json!([{"acceleratorType": link, "acceleratorCount": count}])
+    });
+    vm["guestAccelerators"] = attached.into();
     if ["", "automatic"].contains(&vm.text("minCpuPlatform").to_lowercase().as_str()) {
         vm.unset("minCpuPlatform");
     }

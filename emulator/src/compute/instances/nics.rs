@@ -154,8 +154,8 @@ struct Addressing<'a> {
 }
 
 impl Addressing<'_> {
-    /// Takes from `range` the range that `wanted` gives, or else any of the length that it gives (`/24`).
-    fn take(&mut self, field: &str, range: IpNet, wanted: &str) -> Result<(IpNet, Option<Value>)> {
+    /// Takes part of `range`: the part that `wanted` names, or any of its length, as in `/24`.
+    fn take(&mut self, field: &str, range: IpNet, wanted: &str) -> Result<IpNet> {
         let field = format!("{FIELD}.{field}");
         let keeps_ends = self.subnetwork["ipCidrRange"] == range.to_string();
         let mut pool = Pool {
@@ -166,15 +166,12 @@ impl Addressing<'_> {
             taken: &mut self.taken,
         };
         if let Some(length) = wanted.strip_prefix('/').and_then(|it| it.parse().ok()) {
-            return Ok((
-                pool.take_free(self.cloud, length, field.contains("alias"))?,
-                None,
-            ));
+            return pool.take_free(self.cloud, length, field.contains("alias"));
         }
         let parsed = parse_range(wanted, None).filter(|it| *it == it.trunc());
         let parsed =
             parsed.ok_or_else(|| Error::invalid(&field, wanted, "Not an IP address or range."))?;
-        Ok((parsed, pool.take(self.cloud, &field, parsed)?))
+        pool.take(self.cloud, &field, parsed).map(|()| parsed)
     }
 
     /// Settles those alias ranges that are given in full, or else those that give only a length.
@@ -194,7 +191,7 @@ impl Addressing<'_> {
                 name,
                 "The subnetwork has no secondary range of this name."
             );
-            let (range, _) = self.take(
+            let range = self.take(
                 field,
                 secondary.unwrap_or(primary),
                 alias.text("ipCidrRange"),
@@ -233,19 +230,19 @@ impl Addressing<'_> {
         self.aliases(nic, "aliasIpRanges", range, false)?;
         self.aliases(nic, "aliasIpRanges", range, true)?;
         if !nic.has("networkIP") {
-            nic["networkIP"] = ips::address_text(self.take("networkIP", range, "/32")?.0).into();
+            nic["networkIP"] = ips::address_text(self.take("networkIP", range, "/32")?).into();
         }
         Ok(())
     }
 
-    /// Settles the /96 in the fields `address` and `length`. Also returns the Address that reserves it.
+    /// Settles the /96 in the fields `address` and `length`.
     fn ipv6_block(
         &mut self,
         holder: &mut Value,
         range: IpNet,
         address: &str,
         length: &str,
-    ) -> Result<Option<Value>> {
+    ) -> Result {
         let asked = holder.int(length).filter(|it| *it != 0).unwrap_or(96);
         valid!(
             asked == 96,
@@ -254,10 +251,10 @@ impl Addressing<'_> {
             "Must be 96."
         );
         let wanted = format!("{}/96", holder.text(address).trim_end_matches("/96"));
-        let (block, reservation) = self.take(address, range, &wanted)?;
+        let block = self.take(address, range, &wanted)?;
         holder[address] = ips::address_text(block).into();
         holder[length] = 96.into();
-        Ok(reservation)
+        Ok(())
     }
 
     fn ipv6(&mut self, nic: &mut Value) -> Result {
