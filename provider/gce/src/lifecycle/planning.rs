@@ -9,7 +9,7 @@ use pulumi_provider::value::NULL;
 use pulumi_provider::{Value, outputs};
 
 use super::notes::{self, Notes, Unfinished};
-use super::{replacement, state};
+use super::{Work, replacement, state};
 use crate::kind::Site;
 use crate::labels;
 
@@ -63,6 +63,14 @@ fn align(site: &Site, sides: &mut Sides) {
     if linked_project(&sides.state).is_some_and(|project| project == sides.desired["project"].str())
     {
         sides.keep("project");
+    }
+    // A generated name is no wish of the program's. After a kill in a delete-first replacement,
+    // Check offers the deleted resource's name for the one that is taken over.
+    if let Some(rule) = site.spec().naming
+        && rule.is_generated(&sides.inputs)
+        && !sides.is_create()
+    {
+        sides.keep(rule.property);
     }
     site.kind.align(site, sides);
 }
@@ -134,4 +142,11 @@ pub fn foresee(site: &Site, sides: &Sides, plan: &Plan) -> Value {
     let applied = state::as_applied(site, &sides.desired, &sides.state);
     state::present(site, &mut outputs, &sides.inputs, &applied);
     outputs
+}
+
+impl Work<'_> {
+    /// Whether the plan finishes a create: this call's, or one that an earlier run left undone.
+    pub fn is_creating(&self) -> bool {
+        self.unfinished.as_ref().is_some_and(|work| work.create)
+    }
 }
