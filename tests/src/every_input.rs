@@ -16,6 +16,11 @@ pub trait Subject {
     /// it. A flag without a sample is flipped; any other input without one fails the test.
     async fn samples(&self, cloud: &Cloud) -> Json;
 
+    /// Inputs whose meaning the emulator lacks. Their samples are only followed into the request.
+    fn unemulated(&self) -> &[&str] {
+        &[]
+    }
+
     /// What the emulator holds of the resource.
     async fn held(&self, resource: &Resource) -> Json {
         resource.actual().await
@@ -56,6 +61,9 @@ async fn change_alone(subject: &impl Subject, pattern: String, field: &Field) {
     if sample[2].is_object() {
         resource.program = resource.program.clone().with_all(&sample[2]);
     }
+    if subject.unemulated().contains(&path.as_str()) {
+        return assert_is_sent(resource.set(&path, value), field, value).await;
+    }
     let preview = resource.set(&path, value).up().await.unwrap();
 
     let writes = cloud.writes().await;
@@ -89,6 +97,17 @@ async fn change_alone(subject: &impl Subject, pattern: String, field: &Field) {
     );
     resource.assert_settled().await;
     assert_imports(&resource).await;
+}
+
+async fn assert_is_sent(resource: &mut Resource, field: &Field, value: &Json) {
+    let op = resource.preview().await.unwrap().op;
+    assert_eq!(op == Op::Replace, field.effect == Effect::Replace);
+    let outcome = resource.up_without_preview().await;
+    let requests = resource.cloud.requests().await.into();
+    assert!(
+        holds(&requests, Some(&field.name), value),
+        "{value} was not sent: {outcome:?}"
+    );
 }
 
 /// The program imports its resource with no write, and what an import prints plans nothing.
