@@ -4,8 +4,10 @@
 //! declaration cannot say. [`lifecycle`] does the rest, in the same way for all of them.
 
 pub mod cloud;
+pub mod common;
 pub mod compute;
 pub mod config;
+pub mod functions;
 pub mod iam;
 pub mod id;
 pub mod journal;
@@ -13,6 +15,7 @@ pub mod kind;
 pub mod labels;
 pub mod lifecycle;
 pub mod provider;
+pub mod steps;
 pub mod text;
 pub mod tpu;
 pub mod wire;

@@ -15,7 +15,7 @@ use crate::cloud::Cloud;
 use crate::config::Config;
 use crate::kind::{Kind, plain_model};
 use crate::lifecycle::Lifecycle;
-use crate::{compute, iam, tpu};
+use crate::{compute, functions, iam, tpu};
 
 /// Every resource that is served.
 pub fn kinds() -> impl Iterator<Item = &'static dyn Kind> {
@@ -79,6 +79,9 @@ impl Provider for Gce {
                 alias_packages: &["gcp"],
             });
         }
+        for function in functions::ALL {
+            schema.add_function(function.token, &function.model);
+        }
         schema.finish()
     }
 
@@ -103,7 +106,13 @@ impl Package for Cloud {
         Some(Box::new(Lifecycle { cloud: self, kind }))
     }
 
-    fn function(self: Arc<Self>, _token: &str) -> Option<Box<dyn Function>> {
-        None
+    fn function(self: Arc<Self>, token: &str) -> Option<Box<dyn Function>> {
+        let look_up = functions::ALL
+            .iter()
+            .find(|function| function.token == token)?;
+        Some(Box::new(functions::Invocation {
+            cloud: self,
+            look_up,
+        }))
     }
 }

@@ -4,12 +4,16 @@
 
 mod credentials;
 mod fault_sweep;
+mod functions;
 mod golden;
 mod guards;
 mod inputs;
 mod instance;
 mod interruptions;
+mod networking;
+mod plain;
 mod protocol;
 mod retries;
 mod secrets;
+mod storage;
 mod tpu;

@@ -12,6 +12,16 @@ pub enum Reach {
     Zone,
 }
 
+impl Reach {
+    /// Where the disks and disk types that `id` names are: in its region if it has one and no zone.
+    pub fn of_disk(id: &Id) -> Reach {
+        match (id.zone(), id.part("region")) {
+            ("", region) if !region.is_empty() => Reach::Region,
+            _ => Reach::Zone,
+        }
+    }
+}
+
 /// The path from `projects/` on, with what the text leaves out taken from `id`.
 pub fn expand(text: &str, reach: Reach, collection: &str, id: &Id) -> String {
     let text = relative(text);

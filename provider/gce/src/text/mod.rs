@@ -2,8 +2,10 @@
 //! and how state records the answer.
 
 mod links;
+mod schedules;
 mod scopes;
 mod syntax;
+mod traffic;
 
 use std::any::Any;
 use std::borrow::Cow;
@@ -18,6 +20,7 @@ use crate::compute::{images, machine_types};
 use crate::id::Id;
 pub use links::{Reach, expand};
 pub use scopes::scope_url;
+pub use traffic::{port_range, protocol_name};
 
 pub struct TextType {
     name: &'static str,
@@ -110,6 +113,21 @@ text_types! {
     Cidr, CIDR = PLAIN { clean: syntax::cidr }
     /// A CIDR block, an address, or a bare `/24` for any block of that size.
     AliasRange, ALIAS_RANGE = RESPELLED { clean: syntax::alias_range, same: syntax::same_alias_range }
+    IpAddress, IP_ADDRESS = RESPELLED { clean: traffic::address, same: traffic::same_range }
+    /// A CIDR block with no host bits set.
+    Block, BLOCK = RESPELLED { clean: traffic::block, same: traffic::same_range, reported: traffic::reported }
+    /// A CIDR block or one address.
+    IpRange, IP_RANGE = RESPELLED { clean: traffic::range, same: traffic::same_range, reported: traffic::reported }
+    Protocol, PROTOCOL = PLAIN {
+        clean: traffic::protocol,
+        same: |a, b| protocol_name(a) == protocol_name(b),
+    }
+    Ports, PORTS = PLAIN {
+        clean: traffic::ports,
+        same: |a, b| port_range(a).is_some() && port_range(a) == port_range(b),
+    }
+    Cron, CRON = PLAIN { clean: schedules::cron }
+    WholeHour, WHOLE_HOUR = PLAIN { clean: schedules::whole_hour }
 
     Scope, SCOPE = PLAIN {
         same: |a, b| scope_url(a) == scope_url(b),
@@ -131,7 +149,7 @@ text_types! {
         send: |text, id| expand(last_segment(text), Reach::Zone, "machineTypes", id).into(),
     }
     DiskType, DISK_TYPE = CATALOGUE_ENTRY {
-        send: |text, id| expand(last_segment(text), Reach::Zone, "diskTypes", id).into(),
+        send: |text, id| expand(last_segment(text), Reach::of_disk(id), "diskTypes", id).into(),
     }
     AcceleratorType, ACCELERATOR_TYPE = LINK {
         same: |a, b| last_segment(a) == last_segment(b),
@@ -150,7 +168,12 @@ text_types! {
     AttachmentLink, ATTACHMENT_LINK = LINK { send: |text, id| expand(text, Reach::Region, "networkAttachments", id).into() }
     PolicyLink, POLICY_LINK = LINK { send: |text, id| expand(text, Reach::Region, "resourcePolicies", id).into() }
     SecurityPolicyLink, SECURITY_POLICY_LINK = LINK { send: |text, id| expand(text, Reach::Region, "securityPolicies", id).into() }
-    DiskLink, DISK_LINK = LINK { send: |text, id| expand(text, Reach::Zone, "disks", id).into() }
+    DiskLink, DISK_LINK = LINK { send: |text, id| expand(text, Reach::of_disk(id), "disks", id).into() }
+    InstantSnapshotLink, INSTANT_SNAPSHOT_LINK = LINK { send: |text, id| expand(text, Reach::Zone, "instantSnapshots", id).into() }
+    LicenseLink, LICENSE_LINK = LINK { send: |text, id| expand(text, Reach::Global, "licenses", id).into() }
+    MemberLink, MEMBER_LINK = LINK { send: |text, id| expand(text, Reach::Zone, "instances", id).into() }
+    NetworkProfileLink, NETWORK_PROFILE_LINK = LINK { send: |text, id| expand(text, Reach::Global, "networkProfiles", id).into() }
+    PrefixLink, PREFIX_LINK = LINK { send: |text, id| expand(text, Reach::Region, "publicDelegatedPrefixes", id).into() }
     StoragePoolLink, STORAGE_POOL_LINK = LINK { send: |text, id| expand(text, Reach::Zone, "storagePools", id).into() }
 }
 

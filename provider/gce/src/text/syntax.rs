@@ -9,9 +9,9 @@ use serde_json::Value as Json;
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
-type Cleaned = Result<String, String>;
+pub(super) type Cleaned = Result<String, String>;
 
-fn require(text: &str, is_valid: bool, wanted: &str) -> Cleaned {
+pub(super) fn require(text: &str, is_valid: bool, wanted: &str) -> Cleaned {
     match is_valid {
         true => Ok(text.into()),
         false => Err(format!("is {text:?}, but must be {wanted}")),

@@ -1,0 +1,140 @@
+//! Functions: look-ups that a program makes while it runs. One struct declares both the arguments
+//! and the result, which repeats them.
+
+pub mod account;
+pub mod catalog;
+pub mod image;
+pub mod instance;
+pub mod networks;
+
+use std::pin::Pin;
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
+use google_client::links::last_segment;
+use pulumi_provider::provider::Function;
+use pulumi_provider::rules::*;
+use pulumi_provider::{Model, Value, outputs};
+use schemars::JsonSchema;
+use serde_json::Value as Json;
+
+use crate::cloud::Cloud;
+use crate::id::{Id, how_to_set};
+use crate::kind::{Kind, Site};
+use crate::text::Project;
+
+pub static ALL: &[&LookUp] = &[
+    &account::DEFAULT_ACCOUNT,
+    &catalog::ACCELERATOR_TYPES,
+    &catalog::MACHINE_TYPES,
+    &catalog::RUNTIME_VERSIONS,
+    &catalog::ZONES,
+    &image::IMAGE,
+    &instance::INSTANCE,
+    &networks::NETWORK,
+    &networks::SUBNETWORK,
+];
+
+type Answer<'a> = Pin<Box<dyn Future<Output = Result<Value>> + Send + 'a>>;
+
+pub struct LookUp {
+    /// Without the package's name: `compute/getImage:getImage`.
+    pub token: &'static str,
+    pub model: LazyLock<Model>,
+    run: for<'a> fn(&'a Query<'a>) -> Answer<'a>,
+}
+
+#[derive(JsonSchema)]
+pub struct InProject {
+    /// The project to look in. The provider's if unset.
+    #[schemars(transform = Computed)]
+    pub project: Option<Project>,
+    /// The path of what was found.
+    #[schemars(transform = Output)]
+    pub id: String,
+}
+
+struct Query<'a> {
+    cloud: &'a Cloud,
+    arguments: &'a Value,
+}
+
+impl<'a> Query<'a> {
+    /// The project, region or zone: the argument, or else the provider's.
+    fn place(&self, part: &str) -> Result<&'a str> {
+        (self.arguments[part]
+            .text()
+            .or(self.cloud.config.default_for(part)))
+        .map(last_segment)
+        .with_context(|| {
+            format!(
+                "{part} is required: {}",
+                how_to_set(part).replace("on the resource", "in the call")
+            )
+        })
+    }
+
+    /// The resource that `selfLink` or `name` stands for, with Google's description of it.
+    async fn resource(&self, kind: &'static dyn Kind) -> Result<(Site<'a>, Json)> {
+        let (spec, config) = (kind.spec(), &self.cloud.config);
+        let id = match self.arguments["selfLink"].text() {
+            Some(link) => Id::parse(spec, link, config).context("selfLink")?,
+            None => {
+                ensure!(
+                    self.arguments["name"].is_set(),
+                    "name or selfLink is required: say which {} to read",
+                    spec.noun
+                );
+                Id::of_inputs(spec, self.arguments, config)?
+            }
+        };
+        let site = Site {
+            cloud: self.cloud,
+            kind,
+            id,
+        };
+        let raw = (kind.fetch(&site).await?)
+            .with_context(|| format!("{site} was not found: there is no {}", site.id))?;
+        Ok((site, raw))
+    }
+}
+
+/// Adds the id and its parts to a result.
+fn identified(mut result: Value, id: &Id) -> Value {
+    for (part, value) in id.parts() {
+        result.insert(part, value);
+    }
+    result.insert("id", id.to_string());
+    result
+}
+
+pub struct Invocation {
+    pub cloud: Arc<Cloud>,
+    pub look_up: &'static LookUp,
+}
+
+#[async_trait]
+impl Function for Invocation {
+    fn arguments(&self) -> &Model {
+        &self.look_up.model
+    }
+
+    async fn invoke(&self, arguments: &Value) -> Result<Value> {
+        let query = Query {
+            cloud: &self.cloud,
+            arguments,
+        };
+        let mut result = (self.look_up.run)(&query).await?;
+        for (name, argument) in arguments.entries() {
+            if result[name].is_null() {
+                result.insert(name, argument);
+            }
+        }
+        if result["project"].is_null() {
+            result.insert("project", query.place("project")?);
+        }
+        outputs::fill(&self.look_up.model.fields, &mut result);
+        Ok(result)
+    }
+}

@@ -1,0 +1,5 @@
+mod address;
+mod firewall;
+mod instance_group;
+mod network;
+mod subnetwork;
