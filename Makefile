@@ -1,6 +1,6 @@
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: build debug-build conformance demo lint schema sdk test tools
+.PHONY: build debug-build conformance demo lint real-project-test schema sdk test tools
 
 BIN := $(CURDIR)/.tools/bin
 PULUMI_VERSION := v3.245.0
@@ -22,8 +22,13 @@ debug-build:
 demo: debug-build sdk $(if $(filter $(BIN)/%,$(PULUMI)),tools)
 	PATH="$(dir $(PULUMI)):$$PATH" examples/demo.sh
 
-test: debug-build sdk tools .tools/discovery/compute.beta.json
+test: debug-build sdk tools .tools/discovery/compute.beta.json .tools/peer/package/package.json
+	node --test tests/typings.test.mjs
 	cargo test --locked --workspace
+
+# Makes and destroys billed resources in REAL_PROJECT. docs/development.md has the details.
+real-project-test: debug-build sdk tools
+	cargo test --locked --workspace --test cli -- --ignored on_google_cloud
 
 conformance: debug-build emulator-conformance
 
@@ -66,3 +71,9 @@ target/sdk/nodejs/package.json: schema.json $(BIN)/sdk-gen node_modules/.package
 	$(BIN)/sdk-gen nodejs schema.json target/sdk-source/nodejs
 	npx tsc --project target/sdk-source/nodejs --outDir target/sdk/nodejs --sourceMap false
 	cp LICENSE target/sdk-source/nodejs/package.json target/sdk/nodejs/
+
+# Kept out of node_modules, where Pulumi would find it and ask for its plugin.
+.tools/peer/package/package.json:
+	mkdir -p .tools/peer
+	cd .tools/peer && tar xzf "$$(npm pack --silent @pulumi/gcp@10.1.0)"
+	touch $@

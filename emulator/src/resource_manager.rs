@@ -15,6 +15,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'
 pub fn handler(collection: &str, action: &str) -> Option<Handler> {
     Some(Handler::Reply(match (collection, action) {
         ("projects", "get") => get_project,
+        ("tagValues", "getNamespaced") => get_tag_value,
         ("tagBindings", "create") => bind,
         ("tagBindings", "list") => list_bindings,
         ("tagBindings", "delete") => unbind,
@@ -71,6 +72,26 @@ fn done(message: &str, mut response: Value) -> Value {
     json!({"done": true, "response": response})
 }
 
+/// Tag values are not stored, so any well-formed one exists, with an id made from its name.
+fn tag_value_named(field: &str, namespaced: &str) -> Result<String> {
+    valid!(
+        namespaced.split('/').count() == 3,
+        field,
+        namespaced,
+        "Must be PARENT/KEY/VALUE."
+    );
+    Ok(format!("tagValues/{}", digest(&namespaced) >> 16))
+}
+
+fn get_tag_value(_: &mut Cloud, call: &Call) -> Result<Value> {
+    let namespaced = call.parameter("name");
+    Ok(json!({
+        "name": tag_value_named("name", namespaced)?,
+        "namespacedName": namespaced,
+        "shortName": path::name(namespaced),
+    }))
+}
+
 fn bind(cloud: &mut Cloud, call: &Call) -> Result<Value> {
     let mut binding = call.writable();
     let parent = canonical_parent(cloud, binding.text("parent"))?;
@@ -79,17 +100,9 @@ fn bind(cloud: &mut Cloud, call: &Call) -> Result<Value> {
         namespaced.is_empty() == binding.has("tagValue"),
         Error::bad_request("Give exactly one of tagValue and tagValueNamespacedName.")
     );
-    // Tag values are not served, so any well-formed one exists, with an id made from its name.
-    valid!(
-        namespaced.is_empty() || namespaced.split('/').count() == 3,
-        "tagValueNamespacedName",
-        namespaced,
-        "Must be PARENT/KEY/VALUE."
-    );
-    binding.fill(
-        "tagValue",
-        format!("tagValues/{}", digest(&namespaced) >> 16),
-    );
+    if !namespaced.is_empty() {
+        binding["tagValue"] = tag_value_named("tagValueNamespacedName", &namespaced)?.into();
+    }
     let value = binding.text("tagValue");
     let id = value
         .strip_prefix("tagValues/")

@@ -207,6 +207,8 @@ impl Cloud {
         };
         let api = if path.contains("/locations/") {
             "v2alpha1"
+        } else if path.contains("/serviceAccounts") {
+            "v1"
         } else {
             "compute/beta"
         };
@@ -215,10 +217,20 @@ impl Cloud {
 
     /// What the emulator holds at `link`, or null.
     pub async fn get(&self, link: &str) -> Json {
-        match self.send("GET", &Cloud::api_path(link), &Json::Null).await {
+        self.get_raw(&Cloud::api_path(link)).await
+    }
+
+    pub async fn project_number(&self) -> String {
+        let project = self.get_raw(&format!("v3/projects/{PROJECT}")).await;
+        project["name"].as_str().unwrap().replace("projects/", "")
+    }
+
+    /// `path` begins with the API's version.
+    pub async fn get_raw(&self, path: &str) -> Json {
+        match self.send("GET", path, &Json::Null).await {
             (200, resource) => resource,
             (404, _) => Json::Null,
-            (_, error) => panic!("GET {link}: {error}"),
+            (_, error) => panic!("GET {path}: {error}"),
         }
     }
 

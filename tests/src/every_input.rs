@@ -21,6 +21,11 @@ pub trait Subject {
         &[]
     }
 
+    /// Required inputs that Google does not report, and that a user adds to what an import prints.
+    fn left_out_of_import(&self) -> Json {
+        json!({})
+    }
+
     /// What the emulator holds of the resource.
     async fn held(&self, resource: &Resource) -> Json {
         resource.actual().await
@@ -96,7 +101,7 @@ async fn change_alone(subject: &impl Subject, pattern: String, field: &Field) {
         "no {key:?} = {value} in {held}"
     );
     resource.assert_settled().await;
-    assert_imports(&resource).await;
+    assert_imports(&resource, &subject.left_out_of_import()).await;
 }
 
 async fn assert_is_sent(resource: &mut Resource, field: &Field, value: &Json) {
@@ -111,7 +116,7 @@ async fn assert_is_sent(resource: &mut Resource, field: &Field, value: &Json) {
 }
 
 /// The program imports its resource with no write, and what an import prints plans nothing.
-async fn assert_imports(resource: &Resource) {
+async fn assert_imports(resource: &Resource, left_out: &Json) {
     let mut imported = Resource::new(resource.cloud.clone(), "imported", resource.program.clone());
     imported.import(resource.id()).await.unwrap();
     resource.cloud.forget_requests().await;
@@ -123,6 +128,11 @@ async fn assert_imports(resource: &Resource) {
     );
     imported.import(resource.id()).await.unwrap();
     imported.use_imported_inputs();
+    if *left_out != json!({}) {
+        imported.program = imported.program.clone().with_all(left_out);
+        imported.up().await.unwrap();
+        assert_eq!(resource.cloud.writes().await, [""; 0]);
+    }
     imported.assert_settled().await;
 }
 

@@ -35,11 +35,13 @@ pub fn on_paused_clock<T>(work: impl Future<Output = T>) -> T {
 }
 
 /// Runs each named case on a paused clock of its own, and reports all that fail. Returns how many ran.
+/// The variable `CASE` picks those whose name contains it.
 pub fn assert_each_passes<F: Future>(
     cases: impl Iterator<Item = (String, impl FnOnce() -> F)>,
 ) -> usize {
     let (mut count, mut failed) = (0, Vec::new());
-    for (name, case) in cases {
+    let chosen = std::env::var("CASE").unwrap_or_default();
+    for (name, case) in cases.filter(|(name, _)| name.contains(&chosen)) {
         let run = std::panic::AssertUnwindSafe(|| on_paused_clock(case()));
         if std::panic::catch_unwind(run).is_err() {
             println!("that was the case {name}");

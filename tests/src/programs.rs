@@ -16,6 +16,11 @@ pub struct Program {
 }
 
 impl Program {
+    pub fn new(token: &'static str, inputs: serde_json::Value) -> Program {
+        let inputs = inputs.into();
+        Program { token, inputs }
+    }
+
     pub fn with(mut self, path: &str, value: impl Into<Value>) -> Program {
         self.inputs.set(path, value);
         self
@@ -43,18 +48,12 @@ pub fn instance() -> Program {
         "bootDisk": { "initializeParams": { "image": "debian-cloud/debian-12" } },
         "networkInterfaces": [{ "network": "default" }],
     });
-    Program {
-        token: INSTANCE,
-        inputs: inputs.into(),
-    }
+    Program::new(INSTANCE, inputs)
 }
 
 pub fn tpu() -> Program {
     let inputs = json!({ "zone": "us-central1-c", "runtimeVersion": "tpu-ubuntu2204-base" });
-    Program {
-        token: TPU,
-        inputs: inputs.into(),
-    }
+    Program::new(TPU, inputs)
 }
 
 pub fn secret(value: impl Into<Value>) -> Value {

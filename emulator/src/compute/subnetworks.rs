@@ -97,7 +97,16 @@ fn settle(cloud: &Cloud, at: &str, subnetwork: &mut Value) -> Result {
         }
     }
     for range in ranges(subnetwork)? {
-        let sized = matches!(range, IpNet::V4(_)) && (4..=29).contains(&range.prefix_len());
+        let sized = match range {
+            IpNet::V4(_) => (4..=29).contains(&range.prefix_len()),
+            IpNet::V6(_) => subnetwork
+                .list("secondaryIpRanges")
+                .iter()
+                .any(|secondary| {
+                    secondary["ipVersion"] == "IPV6"
+                        && secondary.text("ipCidrRange").parse() == Ok(range)
+                }),
+        };
         valid!(
             sized,
             "resource.ipCidrRange",

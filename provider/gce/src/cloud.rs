@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::Result;
-use google_client::{Client, Environment};
+use anyhow::{Context, Result};
+use google_client::{Api, Client, Environment, Request};
 use pulumi_provider::engine;
 use serde_json::Value as Json;
 use tokio::sync::{OnceCell, OwnedMutexGuard};
@@ -45,6 +45,16 @@ impl Cloud {
     /// Serialises the changes to one thing that several resources write, such as a VM.
     pub async fn lock(&self, link: &str) -> OwnedMutexGuard<()> {
         self.locks.get(link).lock_owned().await
+    }
+
+    /// Resource Manager's record of a project, which has both its id and its number.
+    pub async fn project(&self, id_or_number: &str) -> Result<Json> {
+        let link = format!("projects/{id_or_number}");
+        let request = Request::get(Api::ResourceManager, &link);
+        let project = self
+            .shared(&format!("v3/{link}"), self.client.find(&request))
+            .await?;
+        project.with_context(|| format!("there is no project {id_or_number}"))
     }
 
     /// Runs `look_up` once for all the resources of the run. A failure is not remembered.

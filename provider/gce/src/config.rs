@@ -94,6 +94,13 @@ pub struct Config {
     /// `GOOGLE_SECURITY_TOKEN_CUSTOM_ENDPOINT`.
     #[schemars(with = "Option<text::Url>")]
     pub security_token_custom_endpoint: Option<String>,
+    /// Base URL of IAM, version included. Else `GOOGLE_IAM_CUSTOM_ENDPOINT`.
+    #[schemars(with = "Option<text::Url>")]
+    pub iam_custom_endpoint: Option<String>,
+    /// Base URL of Resource Manager v3 for tag bindings; `{{location}}` stands for the zone or region.
+    /// Else `GOOGLE_TAGS_LOCATION_CUSTOM_ENDPOINT`.
+    #[schemars(with = "Option<text::Url>")]
+    pub tags_location_custom_endpoint: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -119,7 +126,17 @@ impl Config {
     /// Decodes checked configuration, and fills its gaps from the environment.
     pub fn resolve(checked: &Value, environment: &Environment) -> Result<Config> {
         let mut config: Config = serde_json::from_value(checked.to_json())?;
-        let settings: [(&mut Option<String>, &dyn Meaning, &[&str]); 9] = [
+        let settings: [(&mut Option<String>, &dyn Meaning, &[&str]); 11] = [
+            (
+                &mut config.iam_custom_endpoint,
+                &text::URL,
+                &["GOOGLE_IAM_CUSTOM_ENDPOINT"],
+            ),
+            (
+                &mut config.tags_location_custom_endpoint,
+                &text::URL,
+                &["GOOGLE_TAGS_LOCATION_CUSTOM_ENDPOINT"],
+            ),
             (
                 &mut config.security_token_custom_endpoint,
                 &text::URL,
@@ -243,6 +260,8 @@ impl Config {
             (Api::Compute, &self.compute_custom_endpoint),
             (Api::SecurityToken, &self.security_token_custom_endpoint),
             (Api::Tpu, &self.tpu_v2_custom_endpoint),
+            (Api::Iam, &self.iam_custom_endpoint),
+            (Api::ResourceManager, &self.tags_location_custom_endpoint),
             (Api::IamCredentials, &self.iam_credentials_custom_endpoint),
         ];
         Ok(Endpoints {

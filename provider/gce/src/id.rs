@@ -15,6 +15,10 @@ use crate::kind::Spec;
 pub struct Id {
     form: &'static str,
     parts: Vec<(&'static str, String)>,
+    /// Free text after the form, such as the role and member of a grant.
+    pub tail: String,
+    /// For a global resource, the region that bare names inside it refer to.
+    pub default_region: String,
 }
 
 /// The properties that an id of this form is made of.
@@ -34,12 +38,28 @@ pub fn how_to_set(part: &str) -> String {
     )
 }
 
+/// The part as the inputs give it: by its own property, or inside the link that another part is given as.
+/// It is empty while it is unknown.
+pub fn given_part<'a>(spec: &Spec, inputs: &'a Value, part: &str) -> Option<&'a str> {
+    if !inputs[part].is_null() {
+        return Some(inputs[part].str());
+    }
+    let others = || {
+        placeholders(spec.ids[0])
+            .filter(|other| !["project", "region", "zone", "name"].contains(other))
+    };
+    let linked =
+        others().find_map(|other| links::segment_after(inputs[other].str(), &format!("{part}s")));
+    linked.or(others()
+        .any(|other| inputs[other].is_unknown())
+        .then_some(""))
+}
+
 impl Id {
     /// The id of a resource with these inputs. A part that is still unknown is empty.
     pub fn of_inputs(spec: &Spec, inputs: &Value, config: &Config) -> Result<Id> {
         let parts = placeholders(spec.ids[0]).map(|part| {
-            let given = Some(&inputs[part]).filter(|value| !value.is_null());
-            let value = given.map(Value::str).or(config.default_for(part));
+            let value = given_part(spec, inputs, part).or(config.default_for(part));
             let value =
                 value.with_context(|| format!("no {part} is known: {}", how_to_set(part)))?;
             Ok((part, links::last_segment(value).to_owned()))
@@ -47,6 +67,8 @@ impl Id {
         Ok(Id {
             form: spec.ids[0],
             parts: parts.collect::<Result<_>>()?,
+            tail: String::new(),
+            default_region: String::new(),
         })
     }
 
@@ -117,6 +139,7 @@ impl Id {
 
     pub fn region(&self) -> &str {
         match self.part("region") {
+            "" if self.zone().is_empty() => &self.default_region,
             "" => links::region_of(self.zone()),
             region => region,
         }
@@ -124,6 +147,16 @@ impl Id {
 
     pub fn name(&self) -> &str {
         self.parts.last().map_or("", |(_, value)| value)
+    }
+
+    /// The id without its tail.
+    pub fn head(&self) -> String {
+        let tail = String::new();
+        Id {
+            tail,
+            ..self.clone()
+        }
+        .to_string()
     }
 
     /// The id without its last segment.
@@ -140,6 +173,10 @@ impl fmt::Display for Id {
         let segments: Vec<&str> = (self.form.split('/'))
             .map(|segment| placeholder(segment).map_or(segment, |part| self.part(part)))
             .collect();
-        f.write_str(&segments.join("/"))
+        f.write_str(&segments.join("/"))?;
+        match self.tail.as_str() {
+            "" => Ok(()),
+            tail => write!(f, "/{tail}"),
+        }
     }
 }

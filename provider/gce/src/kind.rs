@@ -2,11 +2,11 @@
 
 use std::sync::LazyLock;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use google_client::{Api, Client, Operation, Request};
 use pulumi_provider::diff::{Change, Plan, Sides};
-use pulumi_provider::model::Field;
+use pulumi_provider::model::{Effect, Field};
 use pulumi_provider::naming::NameRule;
 use pulumi_provider::provider::Checking;
 use pulumi_provider::{Model, Value};
@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::cloud::Cloud;
+use crate::config::Config;
 use crate::id::Id;
 use crate::lifecycle::Work;
 use crate::{text, wire};
@@ -60,6 +61,17 @@ pub enum DeletionPolicy {
     Delete,
     Prevent,
     Abandon,
+}
+
+/// How to tell, after an interruption, that a resource is the one that our insert made.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Proof {
+    /// Its operation carries our `requestId`.
+    RequestId,
+    /// The API has no `requestId`, but the resource was absent when the insert was journalled.
+    Absence,
+    /// Making it again is harmless, as with a grant.
+    Needless,
 }
 
 /// One resource in one cloud.
@@ -112,6 +124,33 @@ impl std::fmt::Display for Site<'_> {
 #[async_trait]
 pub trait Kind: Sync {
     fn spec(&self) -> &'static Spec;
+
+    fn id_of(&self, config: &Config, inputs: &Value) -> Result<Id> {
+        Id::of_inputs(self.spec(), inputs, config)
+    }
+
+    fn parse_id(&self, config: &Config, text: &str) -> Result<Id> {
+        Id::parse(self.spec(), text, config)
+    }
+
+    /// The id of a new resource, where spelling it takes a look-up.
+    async fn locate(&self, site: &Site<'_>, _desired: &Value) -> Result<Id> {
+        Ok(site.id.clone())
+    }
+
+    /// What the resource's changes are made to. Changes to one thing wait for each other.
+    fn lock_key(&self, site: &Site) -> String {
+        site.link()
+    }
+
+    /// Whether a replacement in the same place would have the same tail in its id.
+    fn keeps_tail(&self, _sides: &Sides) -> bool {
+        true
+    }
+
+    fn proof(&self, _desired: &Value) -> Proof {
+        Proof::RequestId
+    }
 
     /// Reports what Google would refuse, and sets defaults that depend on other inputs.
     fn check(&self, _checking: &mut Checking) {}
@@ -177,6 +216,14 @@ pub trait Kind: Sync {
         Ok(Request::post(self.spec().api, &site.id.collection()).body(body))
     }
 
+    /// Makes a resource whose [`Proof`] is not a request id.
+    async fn put(&self, site: &Site<'_>, desired: &Value) -> Result<()> {
+        site.client()
+            .mutate(self.insert_request(site, desired).await?)
+            .await
+            .map(drop)
+    }
+
     /// The operation that an insert with `request_id` began, if that can still be shown.
     async fn find_insert(
         &self,
@@ -189,8 +236,12 @@ pub trait Kind: Sync {
             .await
     }
 
-    /// Carries out `work.plan`.
-    async fn apply(&self, work: &mut Work<'_>) -> Result<()>;
+    /// Carries out `work.plan`. A kind whose every change replaces has nothing to do.
+    async fn apply(&self, work: &mut Work<'_>) -> Result<()> {
+        let paths = work.plan.paths(|change| change.effect != Effect::Local);
+        ensure!(paths.is_empty(), "there is no step that changes {paths}");
+        Ok(())
+    }
 
     async fn delete(&self, site: &Site<'_>, _state: &Value) -> Result<()> {
         let request = Request::delete(self.spec().api, &site.link());

@@ -12,7 +12,7 @@ use crate::endpoints::Endpoints;
 use crate::environment::Environment;
 use crate::error::{ApiError, Cause, OutcomeUnknown, cause_of};
 use crate::request::Request;
-use crate::retry::{Retries, Throttle};
+use crate::retry::{NewAccounts, Retries, Throttle};
 use crate::{http, links};
 
 /// Google holds a `wait` call for up to about two minutes.
@@ -37,6 +37,7 @@ pub struct Client {
     http: OnceCell<reqwest::Client>,
     tokens: Tokens,
     throttle: Throttle,
+    pub new_accounts: NewAccounts,
 }
 
 impl Client {
@@ -47,6 +48,7 @@ impl Client {
             http: OnceCell::new(),
             tokens: Tokens::default(),
             throttle: Throttle::default(),
+            new_accounts: NewAccounts::default(),
         }
     }
 
@@ -72,7 +74,7 @@ impl Client {
                 .await
             {
                 Ok(reply) => return Ok(reply),
-                Err(error) => error,
+                Err(error) => self.new_accounts.excuse(error, &request.path),
             };
             may_have_acted |= request.mutates && error.cause == Cause::Transient;
             if let (Cause::Unauthenticated, Some(token)) = (error.cause, &token)
@@ -151,7 +153,8 @@ impl Client {
         token: Option<&Token>,
     ) -> Result<Json, ApiError> {
         let settings = &self.settings;
-        let url = settings.endpoints.base(request.api) + &request.path;
+        let url =
+            (settings.endpoints).base_at(request.api, request.location.as_deref()) + &request.path;
         let hold = if request.is_long_poll {
             LONG_POLL
         } else {

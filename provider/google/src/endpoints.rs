@@ -51,6 +51,18 @@ impl Endpoints {
         }
     }
 
+    /// The base URL for one zone or region. A custom endpoint may say `{{location}}` for it.
+    pub(crate) fn base_at(&self, api: Api, location: Option<&str>) -> String {
+        let base = self.base(api);
+        match location {
+            None => base.replace("{{location}}-", ""),
+            Some(location) if self.custom.contains_key(&api) || self.emulator.is_some() => {
+                base.replace("{{location}}", location)
+            }
+            Some(location) => base.replacen("https://", &format!("https://{location}-"), 1),
+        }
+    }
+
     pub fn is_emulated(&self, api: Api) -> bool {
         let serves = |host: &String| self.base(api).starts_with(&format!("http://{host}/"));
         self.emulator.as_ref().is_some_and(serves)

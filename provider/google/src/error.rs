@@ -69,6 +69,11 @@ impl ApiError {
         }
     }
 
+    /// For a part of a resource that a look has shown not to be there.
+    pub fn absent() -> ApiError {
+        ApiError::new(Cause::NotFound, "it does not exist")
+    }
+
     /// An HTTP error in reply to a request for `path`.
     pub(crate) fn from_reply(status: u16, body: &[u8], path: &str) -> ApiError {
         let reply: Json = serde_json::from_slice(body).unwrap_or_default();

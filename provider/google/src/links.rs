@@ -1,6 +1,6 @@
 //! Links to resources. A link is data: its host is dropped, and never called.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
@@ -65,6 +65,10 @@ pub fn same(a: &str, b: &str) -> bool {
 /// Text as one segment of a URL's path.
 pub fn encode_segment(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
+}
+
+pub fn decode_segment(segment: &str) -> String {
+    percent_decode_str(segment).decode_utf8_lossy().into()
 }
 
 /// A link as the path of a request.

@@ -15,6 +15,7 @@ use crate::retry::Retries;
 
 pub struct Operation {
     api: Api,
+    location: Option<String>,
     json: Json,
 }
 
@@ -33,14 +34,6 @@ impl Operation {
         (self.json["targetId"].as_str()).or(self.json["response"]["id"].as_str())
     }
 
-    /// What the operation returned, where the API returns something.
-    pub fn response(&self) -> &Json {
-        match self.api {
-            Api::Iam => &self.json,
-            _ => &self.json["response"],
-        }
-    }
-
     pub fn warnings(&self) -> impl Iterator<Item = &str> {
         let warnings = self.json["warnings"].as_array().into_iter().flatten();
         warnings.filter_map(|warning| warning["message"].as_str())
@@ -48,7 +41,8 @@ impl Operation {
 
     fn next_look(&self) -> Request {
         if self.api != Api::Compute {
-            return Request::get(self.api, self.json["name"].as_str().unwrap_or(""));
+            let request = Request::get(self.api, self.json["name"].as_str().unwrap_or(""));
+            return request.at(self.location.as_deref().unwrap_or("global"));
         }
         let link = self.json["selfLink"].as_str().unwrap_or("");
         let mut request = Request::post(self.api, &format!("{link}/wait")).reading();
@@ -83,6 +77,7 @@ impl Client {
         let request = request.with_id(request_id);
         Ok(Operation {
             api: request.api,
+            location: request.location.clone(),
             json: self.send(&request).await?,
         })
     }
@@ -112,7 +107,10 @@ impl Client {
         }
         match operation.json["error"].is_null() {
             true => Ok(operation),
-            false => Err(ApiError::from_operation(&operation.json).into()),
+            false => Err(self
+                .new_accounts
+                .excuse(ApiError::from_operation(&operation.json), "")
+                .into()),
         }
     }
 
@@ -145,6 +143,7 @@ impl Client {
         let found = operations.find(|json| json["clientOperationId"] == request_id);
         Ok(found.map(|json| Operation {
             api: Api::Compute,
+            location: None,
             json,
         }))
     }

@@ -16,6 +16,7 @@ pub struct Request {
     pub(crate) body: Option<Json>,
     pub(crate) mutates: bool,
     pub(crate) is_long_poll: bool,
+    pub(crate) location: Option<String>,
 }
 
 pub fn new_request_id() -> String {
@@ -32,6 +33,7 @@ impl Request {
             query: Vec::new(),
             body,
             is_long_poll: false,
+            location: None,
         }
     }
 
@@ -63,6 +65,12 @@ impl Request {
     pub fn query(mut self, name: &'static str, value: impl ToString) -> Request {
         self.query.retain(|(other, _)| *other != name);
         self.query.push((name, value.to_string()));
+        self
+    }
+
+    /// Sends the request to the API's endpoint for one zone or region.
+    pub fn at(mut self, location: &str) -> Request {
+        self.location = (location != "global").then(|| location.into());
         self
     }
 

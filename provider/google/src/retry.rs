@@ -106,3 +106,35 @@ impl Throttle {
         }
     }
 }
+
+/// Google's other services may deny for this long that a new service account exists.
+const PROPAGATION: Duration = Duration::from_secs(7 * 60);
+
+/// The service accounts that this run has made.
+#[derive(Default)]
+pub struct NewAccounts(Mutex<Vec<(String, Instant)>>);
+
+impl NewAccounts {
+    pub fn add(&self, email: &str) {
+        let mut accounts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        accounts.push((email.into(), Instant::now()));
+    }
+
+    /// Turns "there is no such account" into "not ready", if the account is one of these.
+    pub(crate) fn excuse(&self, mut error: ApiError, path: &str) -> ApiError {
+        let accounts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_absence = error.cause == Cause::NotFound
+            || ["not exist", "not found"]
+                .iter()
+                .any(|words| error.message.contains(words));
+        let is_about = |email: &str| error.message.contains(email) || path.contains(email);
+        if is_absence
+            && accounts
+                .iter()
+                .any(|(email, made)| made.elapsed() < PROPAGATION && is_about(email))
+        {
+            error.cause = Cause::NotReady;
+        }
+        error
+    }
+}

@@ -23,6 +23,7 @@ pub trait Meaning: Any + Sync {
     fn reported(&self, text: &str) -> Option<String>;
 }
 
+#[derive(Clone)]
 pub struct Model {
     pub description: String,
     pub fields: Vec<Field>,
@@ -34,6 +35,8 @@ pub struct Field {
     pub description: String,
     pub shape: Shape,
     pub required: bool,
+    /// Whether state always holds a value.
+    pub is_always_reported: bool,
     pub source: Source,
     pub effect: Effect,
     pub secret: bool,
@@ -132,9 +135,8 @@ impl Field {
         self.source == Source::WriteOnly || (self.is_input() && self.effect == Effect::Local)
     }
 
-    /// Whether state always holds a value.
     pub fn is_always_reported(&self) -> bool {
-        self.required || matches!(self.source, Source::Computed | Source::Output)
+        self.is_always_reported
     }
 
     /// `value`, or what the field means without one.
@@ -151,14 +153,6 @@ impl Shape {
             Shape::Object(fields) => fields,
             Shape::List(item) => item.fields(),
             _ => &[],
-        }
-    }
-
-    pub fn fields_mut(&mut self) -> &mut [Field] {
-        match self {
-            Shape::Object(fields) => fields,
-            Shape::List(item) => item.fields_mut(),
-            _ => &mut [],
         }
     }
 }
@@ -194,6 +188,25 @@ impl Model {
             description: description(schema.as_value()),
             fields: (reader.fields(schema.as_value())).with_context(T::schema_name)?,
         })
+    }
+
+    /// Lets a resource that borrows another's types adjust them. `edit` sees every field at any depth,
+    /// with its path, and returns whether to keep it.
+    pub fn adjust(&mut self, edit: impl Fn(&str, &mut Field) -> bool) {
+        fn walk(fields: &mut Vec<Field>, parent: &Path, edit: &impl Fn(&str, &mut Field) -> bool) {
+            fields.retain_mut(|field| {
+                let path = parent.key(&field.name);
+                let mut shape = &mut field.shape;
+                while let Shape::List(item) = shape {
+                    shape = item;
+                }
+                if let Shape::Object(nested) = shape {
+                    walk(nested, &path, edit);
+                }
+                edit(&path.to_string(), field)
+            });
+        }
+        walk(&mut self.fields, &Path::default(), &edit);
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -276,6 +289,7 @@ impl Reader<'_> {
             description,
             shape: nested.shape(schema, rule(schema, "x-known")?.unwrap_or_default())?,
             required,
+            is_always_reported: required || matches!(source, Source::Computed | Source::Output),
             source,
             effect,
             secret: schema["x-secret"] == true,

@@ -77,11 +77,18 @@ impl Namer {
     }
 
     fn with_suffix(&self, stem: &str, limit: usize) -> String {
+        format!(
+            "{}-{}",
+            dns_label(stem, limit - RANDOM_DIGITS - 1),
+            self.suffix()
+        )
+    }
+
+    pub fn suffix(&self) -> String {
         let digit = |at: usize| self.seed.get(at).map_or_else(|| fastrand::u8(..), |b| *b) % 16;
-        let suffix: String = (0..RANDOM_DIGITS)
+        (0..RANDOM_DIGITS)
             .map(|at| format!("{:x}", digit(at)))
-            .collect();
-        format!("{}-{suffix}", dns_label(stem, limit - RANDOM_DIGITS - 1))
+            .collect()
     }
 }
 

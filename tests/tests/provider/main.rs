@@ -2,11 +2,13 @@
 
 #![recursion_limit = "512"]
 
+mod attachments;
 mod credentials;
 mod fault_sweep;
 mod functions;
 mod golden;
 mod guards;
+mod iam;
 mod inputs;
 mod instance;
 mod interruptions;
@@ -16,4 +18,5 @@ mod protocol;
 mod retries;
 mod secrets;
 mod storage;
+mod templates;
 mod tpu;

@@ -19,6 +19,11 @@ pub fn bundles_gpus(machine_type: &str) -> bool {
     ["a2", "a3", "a4", "a4x", "g2", "g4"].contains(&series(machine_type))
 }
 
+/// Also true for accelerator series that are newer than this code.
+pub fn may_bundle_gpus(machine_type: &str) -> bool {
+    series(machine_type).starts_with(['a', 'g'])
+}
+
 pub fn bundles_local_ssds(machine_type: &str) -> bool {
     let name = last_segment(machine_type);
     name.contains("lssd")

@@ -1,11 +1,21 @@
 //! Compute Engine resources.
 
+pub mod attached_disk;
 pub mod images;
 pub mod instance;
 pub mod machine_types;
 pub mod networking;
+pub mod policy_attachment;
 pub mod storage;
+pub mod template;
 
 use crate::kind::Kind;
 
-pub const KINDS: &[&dyn Kind] = &[&instance::InstanceKind];
+pub const KINDS: &[&dyn Kind] = &[
+    &instance::InstanceKind,
+    &instance::from_template::FromTemplateKind,
+    &template::TemplateKind,
+    &attached_disk::AttachedDiskKind,
+    &policy_attachment::ZONAL,
+    &policy_attachment::REGIONAL,
+];

@@ -4,6 +4,8 @@
 //! made it. Going by its name or labels would let `pulumi up --replace` adopt the old resource, which
 //! the engine then deletes.
 
+use std::time::Duration;
+
 use anyhow::{Result, anyhow, bail};
 use google_client::error::{ApiError, Cause, OutcomeUnknown, cause_of};
 use google_client::{Operation, Poll, new_request_id};
@@ -13,15 +15,23 @@ use pulumi_provider::{Value, engine};
 
 use super::notes::{self, Unfinished};
 use super::{Work, planning};
-use crate::id::Id;
-use crate::journal::Entry;
-use crate::kind::Site;
 
-/// How often an insert is sent anew after its operation failed for a passing reason.
-const INSERT_ATTEMPTS: usize = 5;
+use crate::journal::Entry;
+use crate::kind::{Proof, Site};
 
 impl Work<'_> {
     pub(super) async fn create(&mut self) -> Result<()> {
+        let _alone = self
+            .site
+            .cloud
+            .lock(&self.site.kind.lock_key(&self.site))
+            .await;
+        self.site.id = self
+            .site
+            .kind
+            .locate(&self.site, &self.sides.desired)
+            .await?;
+        self.entry.id = self.site.link();
         let earlier = self.slot.read();
         if let Some(entry) = &earlier
             && self.take_over(entry).await?
@@ -39,7 +49,7 @@ impl Work<'_> {
 
     /// Whether the insert that a killed run journalled made a resource, which is then this one.
     async fn take_over(&mut self, entry: &Entry) -> Result<bool> {
-        let Ok(id) = Id::parse(self.site.spec(), &entry.id, &self.site.cloud.config) else {
+        let Ok(id) = self.site.kind.parse_id(&self.site.cloud.config, &entry.id) else {
             return Ok(false);
         };
         let site = Site {
@@ -115,19 +125,55 @@ impl Work<'_> {
         let kind = self.site.kind;
         self.sides = planning::to_create(&self.site, &self.edit.inputs);
         let desired = self.sides.desired.clone();
-        let request = kind.insert_request(&self.site, &desired).await?;
+        match kind.proof(&desired) {
+            Proof::RequestId => self.insert_with_request_id(&desired).await?,
+            Proof::Absence if kind.fetch(&self.site).await?.is_some() => {
+                return Err(name_taken(&self.site));
+            }
+            Proof::Absence | Proof::Needless => self.put(&desired).await?,
+        }
+        self.forget_state();
+        self.converge(|change| kind.completes_create(change)).await
+    }
+
+    async fn put(&mut self, desired: &Value) -> Result<()> {
+        let request_id = self.announce().await;
+        self.acknowledge();
+        let Err(error) = self.site.kind.put(&self.site, desired).await else {
+            return Ok(());
+        };
+        match (
+            error.is::<OutcomeUnknown>(),
+            cause_of(&error) == Some(Cause::AlreadyExists),
+        ) {
+            // A retry met what the first attempt had made.
+            (true, true) => Ok(()),
+            (true, false) => Err(error),
+            (false, is_clash) => {
+                self.disown(&request_id);
+                Err(if is_clash {
+                    name_taken(&self.site)
+                } else {
+                    error
+                })
+            }
+        }
+    }
+
+    async fn insert_with_request_id(&mut self, desired: &Value) -> Result<()> {
+        let request = self.site.kind.insert_request(&self.site, desired).await?;
         let poll = Poll::start();
-        for attempt in 1.. {
+        loop {
             let request_id = self.announce().await;
             let operation = match self.site.client().begin(request.clone(), &request_id).await {
                 Ok(operation) => operation,
-                Err(error) => self.recover(error, &desired, &request_id).await?,
+                Err(error) => self.recover(error, desired, &request_id).await?,
             };
             self.acknowledge();
             let error = match self.site.client().finish(operation).await {
                 Ok(operation) => {
                     operation.warnings().for_each(engine::warn);
-                    break;
+                    return Ok(());
                 }
                 Err(error) => error,
             };
@@ -144,14 +190,16 @@ impl Work<'_> {
             self.disown(&request_id);
             match cause {
                 Cause::AlreadyExists => return Err(self.clash(error)),
-                Cause::NotReady | Cause::RateLimit if attempt < INSERT_ATTEMPTS => {
-                    poll.pause().await
+                Cause::NotReady | Cause::RateLimit => {
+                    tokio::time::sleep(
+                        poll.elapsed()
+                            .clamp(Duration::from_secs(1), Duration::from_secs(10)),
+                    )
+                    .await
                 }
                 _ => return Err(error),
             }
         }
-        self.forget_state();
-        self.converge(|change| kind.completes_create(change)).await
     }
 
     /// After an insert was refused: its operation, if a retry met the work of an earlier attempt.
@@ -190,7 +238,7 @@ impl Work<'_> {
         let message = format!("{error:#}");
         match message.contains("projects/") && !message.contains(&ours) {
             true => error,
-            false => anyhow!(name_taken(&self.site)),
+            false => name_taken(&self.site),
         }
     }
 
@@ -232,15 +280,15 @@ impl std::fmt::Display for NameTaken {
     }
 }
 
-fn name_taken(site: &Site) -> NameTaken {
-    NameTaken(format!(
+pub fn name_taken(site: &Site) -> anyhow::Error {
+    anyhow!(NameTaken(format!(
         "{id} already exists, and nothing shows that this stack made it. To manage it, run `pulumi \
          import gce:{token} NAME {id}` with this resource's name in the program. To replace one that \
          the stack holds under this name, set the deleteBeforeReplace option. Otherwise choose \
          another name",
         id = site.id,
         token = site.spec().token,
-    ))
+    )))
 }
 
 enum Ownership {
@@ -251,6 +299,14 @@ enum Ownership {
 
 /// Whether one of these inserts made the resource that now has the id. Waits for it to end.
 async fn ownership(site: &Site<'_>, desired: &Value, request_ids: &[String]) -> Result<Ownership> {
+    if site.kind.proof(desired) != Proof::RequestId {
+        let exists = site.kind.fetch(site).await?.is_some();
+        return Ok(if exists {
+            Ownership::Ours
+        } else {
+            Ownership::Absent
+        });
+    }
     let mut made = Vec::new();
     for request_id in request_ids {
         if let Some(operation) = site.kind.find_insert(site, desired, request_id).await? {

@@ -18,6 +18,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
+use google_client::Poll;
 use google_client::error::{Cause, cause_of};
 use pulumi_provider::diff::Plan;
 use pulumi_provider::provider::{Call, Checking, Edit, Failure, Live, Recorded, Resource};
@@ -25,14 +26,18 @@ use pulumi_provider::value::NULL;
 use pulumi_provider::{Model, Value, engine};
 
 use crate::cloud::Cloud;
-use crate::id::{Id, how_to_set, placeholders};
+use crate::id::{Id, given_part, how_to_set, placeholders};
 use crate::journal;
 use crate::kind::{Kind, Site};
 use crate::labels;
+pub use create::name_taken;
 use notes::Notes;
 pub use work::Work;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(30);
+
+/// How long a resource may still count as in use after its last user was deleted.
+const RELEASE_TIME: Duration = Duration::from_secs(60);
 
 pub struct Lifecycle {
     pub cloud: Arc<Cloud>,
@@ -49,11 +54,11 @@ impl Lifecycle {
     }
 
     fn new_site(&self, inputs: &Value) -> Result<Site<'_>> {
-        Ok(self.site(Id::of_inputs(self.kind.spec(), inputs, &self.cloud.config)?))
+        Ok(self.site(self.kind.id_of(&self.cloud.config, inputs)?))
     }
 
     fn recorded_site(&self, id: &str) -> Result<Site<'_>> {
-        Ok(self.site(Id::parse(self.kind.spec(), id, &self.cloud.config)?))
+        Ok(self.site(self.kind.parse_id(&self.cloud.config, id)?))
     }
 
     /// The name that a killed run gave this resource.
@@ -62,7 +67,16 @@ impl Lifecycle {
         unnamed.insert(self.kind.spec().naming?.property, Value::unknown());
         let entry =
             notes::slot(&self.new_site(&unnamed).ok()?, call, journal::Call::Create).read()?;
-        Some(self.recorded_site(&entry.id).ok()?.id.name().into())
+        // A service account's id ends in its address.
+        Some(
+            self.recorded_site(&entry.id)
+                .ok()?
+                .id
+                .name()
+                .split('@')
+                .next()?
+                .into(),
+        )
     }
 }
 
@@ -79,7 +93,12 @@ impl Resource for Lifecycle {
             .filter(|rule| checking.inputs[rule.property].is_null())
         {
             let earlier = (checking.recorded[rule.property].text().map(String::from))
-                .or_else(|| self.journalled_name(call, &checking.inputs));
+                .or_else(|| self.journalled_name(call, &checking.inputs))
+                .or_else(|| {
+                    Some(
+                        checking.inputs["namePrefix"].text()?.to_owned() + &checking.namer.suffix(),
+                    )
+                });
             let Checking {
                 namer,
                 inputs,
@@ -87,13 +106,17 @@ impl Resource for Lifecycle {
                 ..
             } = checking;
             namer.apply(rule, earlier.as_deref(), inputs, failures);
+            if earlier.is_none() && inputs["namePrefix"].is_unknown() {
+                inputs.insert(rule.property, Value::unknown());
+            }
         }
         // An existing resource stays where its id says, whatever the provider's defaults are.
         for part in
             placeholders(spec.ids[0]).filter(|part| ["project", "region", "zone"].contains(part))
         {
-            let is_known =
-                !checking.inputs[part].is_null() || self.cloud.config.default_for(part).is_some();
+            let is_known = given_part(spec, &checking.inputs, part)
+                .or(self.cloud.config.default_for(part))
+                .is_some();
             if !is_known && checking.recorded.is_zero() {
                 checking
                     .failures
@@ -218,14 +241,25 @@ async fn read(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<Optio
 }
 
 async fn delete(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<()> {
-    let _alone = site.cloud.lock(&site.link()).await;
+    let _alone = site.cloud.lock(&site.kind.lock_key(site)).await;
     if !create::is_ours(site, call, recorded).await? {
         return Ok(());
     }
-    match site.kind.delete(site, &recorded.state).await {
-        Err(error) if cause_of(&error) == Some(Cause::NotFound) => {
-            notes::trust_absence(site, &recorded.state)
+    let poll = Poll::start();
+    loop {
+        let Err(error) = site.kind.delete(site, &recorded.state).await else {
+            return Ok(());
+        };
+        match cause_of(&error) {
+            Some(Cause::NotFound) => return notes::trust_absence(site, &recorded.state),
+            Some(Cause::InUse) if poll.elapsed() < RELEASE_TIME => {
+                engine::status("waiting until it is no longer in use");
+                tokio::time::sleep(poll.elapsed().max(Duration::from_secs(1))).await;
+            }
+            Some(Cause::InUse) => {
+                return Err(error.context("it is still in use; remove or change its user first"));
+            }
+            _ => return Err(error),
         }
-        result => result,
     }
 }

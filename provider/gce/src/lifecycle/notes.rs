@@ -25,6 +25,9 @@ pub struct Notes {
     /// The VM has no boot disk, and `bootDisk` describes the one that it last had.
     #[serde(skip_serializing_if = "is_default")]
     pub boot_disk_detached: bool,
+    /// The boot disk's resource policies, if it has more than the one that its property can show.
+    #[serde(skip_serializing_if = "is_default")]
+    pub boot_disk_policies: Vec<String>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use pulumi_provider::Value;
 use pulumi_provider::diff::{Plan, Sides};
 use pulumi_provider::model::Effect;
 
+use crate::id::given_part;
 use crate::kind::Site;
 
 /// Settles the order of a plan that replaces, and says what the replacement costs.
@@ -36,13 +37,15 @@ pub fn keeps_name(site: &Site, sides: &Sides) -> bool {
         .naming
         .is_some_and(|rule| rule.is_generated(&sides.inputs));
     !is_generated
+        && site.kind.keeps_tail(sides)
         && site.id.parts().all(|(part, old)| {
-            let new = sides.inputs[part].text().or(config.default_for(part));
-            sides.inputs[part].is_unknown()
-                || new.is_some_and(|new| match part {
-                    "project" => links::may_be_same_project(new, old),
-                    _ => links::last_segment(new) == old,
-                })
+            let new = given_part(site.spec(), &sides.inputs, part).or(config.default_for(part));
+            // A part that is unknown, or that no input gives, may well stay the same.
+            new.is_none_or(|new| match part {
+                _ if new.is_empty() => true,
+                "project" => links::may_be_same_project(new, old),
+                _ => links::last_segment(new) == old,
+            })
         })
 }
 

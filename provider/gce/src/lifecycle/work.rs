@@ -90,7 +90,11 @@ impl<'a> Work<'a> {
     }
 
     pub(super) async fn update(&mut self) -> Result<()> {
-        let _alone = self.site.cloud.lock(&self.site.link()).await;
+        let _alone = self
+            .site
+            .cloud
+            .lock(&self.site.kind.lock_key(&self.site))
+            .await;
         let (sides, previewed) = planning::compare(&self.site, &self.edit, &self.edit.old.state);
         if previewed.touches("project") {
             self.confirm_project(sides.desired["project"].str()).await?;
@@ -146,7 +150,24 @@ impl<'a> Work<'a> {
         self.refresh().await?;
         let applied = state::as_applied(&self.site, &self.sides.desired, &self.state);
         self.state = state::complete(&self.site, &self.observed, &self.sides.inputs, &applied);
+        self.warn_of_ignored_changes();
         Ok(())
+    }
+
+    fn warn_of_ignored_changes(&self) {
+        let left = planning::compare(&self.site, &self.edit, &self.state).1;
+        let paths = left.paths(|change| {
+            self.plan
+                .changes
+                .iter()
+                .any(|made| made.path == change.path)
+        });
+        if !paths.is_empty() {
+            engine::warn(format!(
+                "Google accepted the change of {paths}, but {} does not show it",
+                self.site
+            ));
+        }
     }
 
     /// Reads the resource again if it has been written since the last read.
@@ -195,11 +216,17 @@ impl<'a> Work<'a> {
 
     /// Sends a change and waits for its end.
     pub async fn mutate(&mut self, request: Request) -> Result<()> {
-        self.must_record = !self.site.cloud.config.read_only;
-        self.is_outdated = true;
-        let operation = self.site.client().mutate(request).await?;
+        let client = &self.site.cloud.client;
+        let operation = self.writing(client.mutate(request)).await?;
         operation.warnings().for_each(engine::warn);
         Ok(())
+    }
+
+    /// Runs something that changes the resource.
+    pub async fn writing<T>(&mut self, write: impl Future<Output = T>) -> T {
+        self.must_record = !self.site.cloud.config.read_only;
+        self.is_outdated = true;
+        write.await
     }
 
     /// Sends a change that carries a fingerprint. If someone else wrote in the meantime, the change

@@ -35,13 +35,12 @@ static SPEC: Spec = Spec {
     model: LazyLock::new(|| {
         let mut model = resource_model::<V2Vm>();
         // The patch mask reaches into `networkConfig` only.
-        let several = model
-            .fields
-            .iter_mut()
-            .filter(|field| field.name == "networkConfigs");
-        for field in several.flat_map(|field| field.shape.fields_mut()) {
-            field.effect = Effect::Replace;
-        }
+        model.adjust(|path, field| {
+            if path.starts_with("networkConfigs.") {
+                field.effect = Effect::Replace;
+            }
+            true
+        });
         model
     }),
 };

@@ -2,7 +2,7 @@
 
 use super::*;
 
-const KMS_KEY: &str = "projects/p/locations/us-central1/keyRings/r/cryptoKeys/k";
+pub const KMS_KEY: &str = "projects/p/locations/us-central1/keyRings/r/cryptoKeys/k";
 const ACCOUNT: &str = "keys@p.iam.gserviceaccount.com";
 
 /// What the samples refer to.
@@ -76,7 +76,10 @@ async fn fixtures(cloud: &Cloud) -> Fixtures {
         )
         .await;
     add_dual_subnetwork(cloud, "outer", "10.9.0.0/24", "EXTERNAL").await;
-    add_dual_subnetwork(cloud, "inner", "10.10.0.0/24", "INTERNAL").await;
+    let six = json!([{ "rangeName": "six", "ipVersion": "IPV6", "ipCidrRange": "fd20:0:1::/64" }]);
+    let inner =
+        json!({ "stackType": "IPV4_IPV6", "ipv6AccessType": "INTERNAL", "secondaryIpRanges": six });
+    cloud.add_subnetwork("inner", "10.10.0.0/24", inner).await;
     let inner = format!("regions/{REGION}/subnetworks/inner");
     Fixtures {
         address: cloud.add_address(json!({ "name": "front" })).await,
@@ -267,7 +270,7 @@ fn samples(fixtures: &Fixtures) -> Json {
     samples
 }
 
-struct Vm;
+pub struct Vm;
 
 impl Subject for Vm {
     fn program(&self) -> Program {

@@ -1,5 +1,5 @@
 mod checks;
-mod every_input;
+pub mod every_input;
 mod import;
 mod in_place;
 mod other_writers;
@@ -37,7 +37,7 @@ async fn add_external_ipv6(cloud: &Cloud, name: &str, subnetwork: &str) -> Strin
     cloud.add_address(body).await
 }
 
-async fn add_snapshot_schedule(cloud: &Cloud, name: &str) {
+pub async fn add_snapshot_schedule(cloud: &Cloud, name: &str) {
     let daily = json!({ "dailySchedule": { "daysInCycle": 1, "startTime": "02:00" } });
     let body = json!({ "name": name, "snapshotSchedulePolicy": { "schedule": daily } });
     cloud

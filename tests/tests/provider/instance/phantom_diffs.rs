@@ -139,15 +139,10 @@ async fn a_spot_vm_settles_with_or_without_its_termination_action() {
         .await;
 }
 
-async fn project_number(cloud: &Cloud) -> String {
-    let account = cloud.get(&format!("projects/{PROJECT}")).await["defaultServiceAccount"].clone();
-    account.as_str().unwrap().split('-').next().unwrap().into()
-}
-
 #[tokio::test(start_paused = true)]
 async fn a_project_number_and_its_id_are_one_project() {
     let cloud = Cloud::start().await;
-    let number = project_number(&cloud).await;
+    let number = cloud.project_number().await;
     cloud.configure("project", number.as_str());
     let mut vm = cloud.create(instance()).await;
     assert_eq!(vm.output("project"), number);
@@ -172,7 +167,7 @@ async fn a_project_respelled_as_a_number_is_confirmed_and_never_replaces() {
         "project 999 is not the project"
     );
     assert_eq!(
-        vm.change("project", project_number(&cloud).await).await,
+        vm.change("project", cloud.project_number().await).await,
         [""; 0]
     );
     vm.assert_settled().await;

@@ -83,8 +83,9 @@ async fn the_vm_is_replaced_only_when_the_preview_says_so() {
     for seed in 0..SEEDS {
         let mut random = fastrand::Rng::with_seed(seed);
         let cloud = Cloud::start().await;
-        cloud.add_disk("a", json!({})).await;
-        cloud.add_disk("b", json!({})).await;
+        let balanced = json!({ "type": format!("zones/{ZONE}/diskTypes/pd-balanced") });
+        cloud.add_disk("a", balanced.clone()).await;
+        cloud.add_disk("b", balanced).await;
         cloud
             .add_subnetwork("other", "10.9.0.0/24", json!({}))
             .await;

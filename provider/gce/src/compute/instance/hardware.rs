@@ -6,7 +6,7 @@ use pulumi_provider::diff::{Plan, Sides, satisfied};
 use pulumi_provider::value::NULL;
 
 use super::field;
-use crate::compute::machine_types::{bundles_gpus, takes_gpus};
+use crate::compute::machine_types::{bundles_gpus, may_bundle_gpus, takes_gpus};
 
 const GPUS: &str = "guestAccelerators";
 
@@ -54,7 +54,7 @@ pub fn align(sides: &mut Sides) {
 pub fn foresee(sides: &Sides, plan: &Plan, outputs: &mut Value) {
     let machine_type = &sides.desired["machineType"];
     let is_resized = sides.is_create() || plan.touches("machineType");
-    if is_resized && (machine_type.is_unknown() || !takes_gpus(machine_type.str())) {
+    if is_resized && (machine_type.is_unknown() || may_bundle_gpus(machine_type.str())) {
         outputs.insert(GPUS, Value::unknown());
     }
 }

@@ -1,12 +1,13 @@
 //! `compute.Instance`.
 
-mod disks;
+pub(super) mod disks;
+pub mod from_template;
 mod hardware;
-mod metadata;
+pub(super) mod metadata;
 pub mod model;
-mod nics;
+pub(super) mod nics;
 mod power;
-mod scheduling;
+pub(super) mod scheduling;
 mod update;
 
 use std::sync::LazyLock;
@@ -14,6 +15,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use async_trait::async_trait;
 use google_client::{Api, Request};
+use pulumi_provider::check::Failures;
 use pulumi_provider::diff::{Change, Plan, Sides};
 use pulumi_provider::model::{Effect, Field};
 use pulumi_provider::provider::Checking;
@@ -28,15 +30,17 @@ pub use update::Step;
 
 const MAX_TAGS: usize = 64;
 
-static SPEC: Spec = Spec {
+const IDS: &[&str] = &[
+    "projects/{project}/zones/{zone}/instances/{name}",
+    "{project}/{zone}/{name}",
+    "{name}",
+];
+
+pub static SPEC: Spec = Spec {
     token: "compute/instance:Instance",
     noun: "VM",
     api: Api::Compute,
-    ids: &[
-        "projects/{project}/zones/{zone}/instances/{name}",
-        "{project}/{zone}/{name}",
-        "{name}",
-    ],
+    ids: IDS,
     naming: DNS_NAME,
     model: LazyLock::new(resource_model::<model::Instance>),
 };
@@ -69,41 +73,12 @@ impl Kind for InstanceKind {
                 "needs initializeParams with an image or a snapshot, or an existing disk as source",
             );
         }
-        let tags = inputs["tags"].items().len();
-        if tags > MAX_TAGS {
-            failures.add("tags", format!("has {tags} tags; Google allows {MAX_TAGS}"));
-        }
-        let affinity = &inputs["reservationAffinity"];
-        if affinity["type"].str() == "SPECIFIC_RESERVATION"
-            && affinity["specificReservation"].is_null()
-        {
-            failures.add(
-                "reservationAffinity.specificReservation",
-                "is required when type is SPECIFIC_RESERVATION",
-            );
-        }
-        let shielded = &inputs["shieldedInstanceConfig"];
-        if shielded["enableVtpm"].is_false() && shielded["enableIntegrityMonitoring"].is_true() {
-            failures.add(
-                "shieldedInstanceConfig.enableIntegrityMonitoring",
-                "needs enableVtpm: turn both on, or both off",
-            );
-        }
         labels::check(inputs, "bootDisk.initializeParams.labels", failures);
-        metadata::check(inputs, failures);
-        hardware::check(inputs, failures);
-        nics::check(inputs, failures);
-        scheduling::check(inputs, failures);
+        check_machine(inputs, failures);
     }
 
     fn align(&self, site: &Site, sides: &mut Sides) {
-        let account = &sides.desired["serviceAccount"];
-        if account["email"].is_null()
-            && account["scopes"].is_set()
-            && sides.state.at("serviceAccount.email").is_zero()
-        {
-            sides.desired.set("serviceAccount.email", "default");
-        }
+        align_account(sides);
         align_confidential(sides);
         disks::plan::align(sides);
         hardware::align(sides);
@@ -114,6 +89,13 @@ impl Kind for InstanceKind {
     }
 
     fn refine(&self, site: &Site, sides: &Sides, plan: &mut Plan) {
+        // Google's guide allows no update to or from a specific reservation.
+        let is_specific =
+            |vm: &Value| vm.at("reservationAffinity.type").str() == "SPECIFIC_RESERVATION";
+        if is_specific(&sides.desired) != is_specific(&sides.state) {
+            plan.within("reservationAffinity")
+                .for_each(|change| change.effect = Effect::Replace);
+        }
         metadata::refine(sides, plan);
         nics::refine(site, sides, plan);
         disks::plan::refine(site, sides, plan);
@@ -212,11 +194,7 @@ impl Kind for InstanceKind {
     }
 
     async fn insert_request(&self, site: &Site<'_>, desired: &Value) -> Result<Request> {
-        let mut body = wire::write(&SPEC.model.fields, desired, &site.id);
-        body["metadata"] = metadata::write(desired);
-        body["networkInterfaces"] = nics::write(desired, &site.id);
-        body["disks"] = disks::write(site, desired).await?;
-        Ok(Request::post(Api::Compute, &site.id.collection()).body(body))
+        Ok(Request::post(Api::Compute, &site.id.collection()).body(body(site, desired).await?))
     }
 
     async fn apply(&self, work: &mut Work<'_>) -> Result<()> {
@@ -224,8 +202,16 @@ impl Kind for InstanceKind {
     }
 }
 
+async fn body(site: &Site<'_>, desired: &Value) -> Result<Json> {
+    let mut body = wire::write(&SPEC.model.fields, desired, &site.id);
+    body["metadata"] = metadata::write(desired);
+    body["networkInterfaces"] = nics::write(desired, &site.id);
+    body["disks"] = disks::write(site, desired).await?;
+    Ok(body)
+}
+
 /// The flag and the type `SEV` say the same thing, and Google may report either or both.
-fn align_confidential(sides: &mut Sides) {
+pub(super) fn align_confidential(sides: &mut Sides) {
     let technology = |vm: &Value| {
         let config = &vm["confidentialInstanceConfig"];
         let implied = config["enableConfidentialCompute"]
@@ -243,5 +229,42 @@ fn align_confidential(sides: &mut Sides) {
         && technology(&sides.desired) == technology(&sides.state)
     {
         sides.keep("confidentialInstanceConfig");
+    }
+}
+
+/// The checks that a VM shares with a template.
+pub(super) fn check_machine(inputs: &mut Value, failures: &mut Failures) {
+    let tags = inputs["tags"].items().len();
+    if tags > MAX_TAGS {
+        failures.add("tags", format!("has {tags} tags; Google allows {MAX_TAGS}"));
+    }
+    let affinity = &inputs["reservationAffinity"];
+    if affinity["type"].str() == "SPECIFIC_RESERVATION" && affinity["specificReservation"].is_null()
+    {
+        failures.add(
+            "reservationAffinity.specificReservation",
+            "is required when type is SPECIFIC_RESERVATION",
+        );
+    }
+    let shielded = &inputs["shieldedInstanceConfig"];
+    if shielded["enableVtpm"].is_false() && shielded["enableIntegrityMonitoring"].is_true() {
+        failures.add(
+            "shieldedInstanceConfig.enableIntegrityMonitoring",
+            "needs enableVtpm: turn both on, or both off",
+        );
+    }
+    metadata::check(inputs, failures);
+    hardware::check(inputs, failures);
+    nics::check(inputs, failures);
+    scheduling::check(inputs, failures);
+}
+
+pub(super) fn align_account(sides: &mut Sides) {
+    let account = &sides.desired["serviceAccount"];
+    if account["email"].is_null()
+        && account["scopes"].is_set()
+        && sides.state.at("serviceAccount.email").is_zero()
+    {
+        sides.desired.set("serviceAccount.email", "default");
     }
 }

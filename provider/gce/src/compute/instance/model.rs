@@ -211,7 +211,8 @@ pub struct AdvancedMachineFeatures {
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
 pub struct ReservationAffinity {
-    /// Whether to use any matching reservation, a named one, or none.
+    /// Whether to use any matching reservation, a named one, or none. Going to or from a named one is the
+    /// exception to what follows: it replaces the VM.
     #[schemars(
         transform = known(&["ANY_RESERVATION", "SPECIFIC_RESERVATION", "NO_RESERVATION"]),
         transform = assumed("ANY_RESERVATION"),

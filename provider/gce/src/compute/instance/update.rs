@@ -267,18 +267,6 @@ async fn run(work: &mut Work<'_>, step: Step) -> Result<()> {
 fn update_request(work: &Work, step: Step) -> Request {
     let mut body = wanted_json(work, step);
     body.as_object_mut().map(|vm| vm.remove(disks::BOOT_DISK));
-    if step == Step::Reshape {
-        let (target, all) = (
-            work.target(),
-            body["disks"].as_array_mut().into_iter().flatten(),
-        );
-        for (disk, wanted) in all
-            .filter(|disk| disks::is_scratch(disk))
-            .zip(target["scratchDisks"].items())
-        {
-            disk["deviceName"] = wanted["deviceName"].to_json();
-        }
-    }
     // Google must never restart the VM by itself. One that is stopped stays so.
     let action = if step == Step::Reshape {
         "RESTART"

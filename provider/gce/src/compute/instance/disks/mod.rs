@@ -146,7 +146,13 @@ pub async fn observe(site: &Site<'_>, raw: &Json, prior: &Value, state: &mut Val
         _ if image.is_empty() => None,
         _ => Some(images::family_of(site.cloud, image).await?),
     };
-    Notes::edit(state, |notes| notes.image_family = family);
+    let policies = items(&raw[BOOT_DISK]["resourcePolicies"]);
+    Notes::edit(state, |notes| {
+        notes.image_family = family;
+        if policies.len() > 1 {
+            notes.boot_disk_policies = policies.iter().map(|policy| text(policy).into()).collect();
+        }
+    });
     Ok(())
 }
 

@@ -167,6 +167,6 @@ pub struct ScratchDisk {
     #[schemars(range(min = 375), transform = Computed, transform = Api("diskSizeGb"))]
     pub size: Option<u64>,
     /// The guest sees the SSD as `/dev/disk/by-id/google-` and this name.
-    #[schemars(transform = Computed, transform = stopped(Step::Reshape))]
+    #[schemars(transform = Computed)]
     pub device_name: Option<String>,
 }

@@ -37,6 +37,14 @@ pub fn align(sides: &mut Sides) {
         );
         sides.desired.set(LABELS, merged);
     }
+    let wanted = sides.desired.at(POLICY).str();
+    if Notes::of(&sides.state)
+        .boot_disk_policies
+        .iter()
+        .any(|policy| links::same(policy, wanted))
+    {
+        sides.keep(POLICY);
+    }
     keep_undeclared(sides, "attachedDisks");
     if machine_types::bundles_local_ssds(sides.state["machineType"].str()) {
         keep_bundled_ssds(sides);
@@ -87,6 +95,13 @@ pub fn refine(site: &Site, sides: &Sides, plan: &mut Plan) {
         if hash != sides.state.at("bootDisk.diskEncryptionKeySha256").str() {
             change.effect = Effect::Replace;
         }
+    }
+    for key in [
+        "attachedDisks[*].diskEncryptionKeyRaw",
+        "attachedDisks[*].diskEncryptionKeyRsa",
+    ] {
+        plan.within(key)
+            .for_each(|change| change.effect = Effect::Local);
     }
     // Another disk has its own key and features.
     if plan.touches("bootDisk.source") {
@@ -208,6 +223,9 @@ pub fn foresee(sides: &Sides, plan: &Plan, outputs: &mut Value) {
             "bootDisk",
             outputs::foresee(fields("bootDisk"), &sides.desired["bootDisk"], &NULL),
         );
+    }
+    if sides.is_create() {
+        outputs.set("bootDisk.guestOsFeatures", Value::unknown());
     }
     let machine_type = &sides.desired["machineType"];
     if sides.is_create()

@@ -5,7 +5,7 @@ use google_client::links::{self, last_segment};
 use google_client::{Api, Request};
 use pulumi_provider::Value;
 use pulumi_provider::diff::{counterparts, satisfied};
-use pulumi_provider::model::Field;
+use pulumi_provider::model::{Effect, Field};
 use serde_json::{Value as Json, json};
 
 use super::{LABELS, POLICY, SIZE, attached_body, boot_body, fields};
@@ -41,7 +41,10 @@ async fn detach(work: &mut Work<'_>, disk: &Value) -> Result<()> {
 
 /// Whether `wanted` can only be had by attaching the disk anew.
 fn needs_reattaching(fields: &[Field], wanted: &Value, current: &Value) -> bool {
-    let matters = |field: &&Field| !field.is_kept() && field.shape.fields().is_empty();
+    // A disk has one key for life, so a key that the program adds or drops says nothing new.
+    let matters = |field: &&Field| {
+        field.effect != Effect::Local && !field.secret && field.shape.fields().is_empty()
+    };
     (fields
         .iter()
         .filter(matters)

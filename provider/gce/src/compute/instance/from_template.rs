@@ -1,0 +1,266 @@
+//! `compute.InstanceFromTemplate`: an Instance whose unset properties come from a template.
+
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use google_client::{Api, Request, links};
+use pulumi_provider::diff::{Change, Plan, Sides};
+use pulumi_provider::model::{Field, Source};
+use pulumi_provider::provider::Checking;
+use pulumi_provider::rules::*;
+use pulumi_provider::{Model, Value};
+use schemars::JsonSchema;
+use serde_json::{Value as Json, json};
+
+use super::{InstanceKind, disks, metadata};
+use crate::id::Id;
+use crate::kind::{DNS_NAME, Kind, Site, Spec, resource_model};
+use crate::labels;
+use crate::lifecycle::Work;
+use crate::text::{Reach, expand};
+use crate::wire::{items, text};
+
+/// A Compute Engine virtual machine that is made from an instance template.
+///
+/// It has all the properties of an Instance, and they change in the same ways. Those that are left out come
+/// from the template and are not managed. Labels are added to the template's, and disks to its data disks.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct InstanceFromTemplate {
+    /// The template: a name, a path, a `selfLink` or a `selfLinkUnique`.
+    #[schemars(transform = WriteOnly, transform = Replace, transform = Mapped("(URL)"))]
+    pub source_instance_template: String,
+}
+
+static SPEC: Spec = Spec {
+    token: "compute/instanceFromTemplate:InstanceFromTemplate",
+    noun: "VM",
+    api: Api::Compute,
+    ids: super::IDS,
+    naming: DNS_NAME,
+    model: LazyLock::new(model),
+};
+
+const TEMPLATE: &str = "sourceInstanceTemplate";
+
+fn model() -> Model {
+    let mut model = resource_model::<InstanceFromTemplate>();
+    model
+        .fields
+        .extend(super::SPEC.model.fields.iter().cloned().map(|mut field| {
+            if is_inherited(&field) {
+                field.source = Source::Computed;
+            }
+            field.required = false;
+            field.is_always_reported = true;
+            field
+        }));
+    model
+}
+
+/// Labels and attached disks are merged with what others set, the template among them.
+fn is_inherited(field: &Field) -> bool {
+    let is_own = [
+        "labels",
+        "attachedDisks",
+        "desiredStatus",
+        "metadataStartupScript",
+    ]
+    .contains(&field.name.as_str());
+    field.is_input() && !field.is_kept() && !is_own
+}
+
+fn template_link(spelling: &str, id: &Id) -> String {
+    expand(spelling, Reach::Global, "instanceTemplates", id)
+}
+
+pub struct FromTemplateKind;
+
+#[async_trait]
+impl Kind for FromTemplateKind {
+    fn spec(&self) -> &'static Spec {
+        &SPEC
+    }
+
+    fn check(&self, checking: &mut Checking) {
+        InstanceKind.check(checking);
+    }
+
+    fn align(&self, site: &Site, sides: &mut Sides) {
+        if !sides.is_create() {
+            for field in SPEC.model.fields.iter().filter(|field| is_inherited(field)) {
+                if sides.desired[field.name.as_str()].is_null() {
+                    sides.keep(field.name.as_str());
+                }
+            }
+            // Only two unique links can tell a template from an earlier one of its name.
+            let [new, old] = [&sides.desired, &sides.state]
+                .map(|side| side[TEMPLATE].str().split('?').collect::<Vec<_>>());
+            if links::same(new[0], old[0])
+                && new
+                    .get(1)
+                    .zip(old.get(1))
+                    .is_none_or(|(new, old)| new == old)
+                && !old[0].is_empty()
+            {
+                sides.keep(TEMPLATE);
+            }
+        }
+        InstanceKind.align(site, sides);
+    }
+
+    fn refine(&self, site: &Site, sides: &Sides, plan: &mut Plan) {
+        InstanceKind.refine(site, sides, plan);
+    }
+
+    fn losses(&self, state: &Value) -> Option<String> {
+        InstanceKind.losses(state)
+    }
+
+    fn contested(&self, sides: &Sides) -> Option<String> {
+        InstanceKind.contested(sides)
+    }
+
+    fn review(&self, site: &Site, sides: &Sides, plan: &Plan) -> Result<()> {
+        InstanceKind.review(site, sides, plan)
+    }
+
+    fn foresee(&self, sides: &Sides, plan: &Plan, outputs: &mut Value) {
+        InstanceKind.foresee(sides, plan, outputs);
+        // Google lays a block over the template's, so only plain values are sure.
+        let is_merged = |field: &&Field| {
+            let is_block = is_inherited(field) && !field.shape.fields().is_empty();
+            is_block
+                || ["labels", "attachedDisks", "metadata", "partnerMetadata"]
+                    .contains(&field.name.as_str())
+        };
+        for field in SPEC
+            .model
+            .fields
+            .iter()
+            .filter(is_merged)
+            .filter(|_| sides.is_create())
+        {
+            outputs.insert(&field.name, Value::unknown());
+        }
+    }
+
+    fn present(&self, state: &mut Value, inputs: &Value) {
+        InstanceKind.present(state, inputs);
+    }
+
+    fn trim_import(&self, state: &Value, inputs: &mut Value) {
+        InstanceKind.trim_import(state, inputs);
+    }
+
+    fn is_busy(&self, raw: &Json) -> bool {
+        InstanceKind.is_busy(raw)
+    }
+
+    fn completes_create(&self, change: &Change) -> bool {
+        InstanceKind.completes_create(change)
+    }
+
+    async fn fetch(&self, site: &Site<'_>) -> Result<Option<Json>> {
+        InstanceKind.fetch(site).await
+    }
+
+    async fn observe(&self, site: &Site<'_>, raw: &Json, prior: &Value) -> Result<Value> {
+        InstanceKind.observe(site, raw, prior).await
+    }
+
+    /// A list or map in the request takes the place of the template's, so what should be added to
+    /// those is merged here.
+    async fn insert_request(&self, site: &Site<'_>, desired: &Value) -> Result<Request> {
+        let link = template_link(desired[TEMPLATE].str(), &site.id);
+        // Google takes the numeric id in place of the name.
+        let link = match link.split_once("?uniqueId=") {
+            Some((named, number)) => {
+                format!("{}/{number}", named.rsplit_once('/').unwrap_or_default().0)
+            }
+            None => link,
+        };
+        let template = site.client().send(&Request::get(Api::Compute, &link)).await;
+        let template = &template.with_context(|| format!("reading {TEMPLATE}"))?["properties"];
+
+        let mut desired = desired.clone();
+        desired.insert(
+            "labels",
+            labels::merge(&Value::from(&template["labels"]), &[], &desired["labels"]),
+        );
+        let has_only_script = desired["metadata"].entries().count()
+            == usize::from(desired["metadataStartupScript"].is_set());
+        if has_only_script {
+            desired.insert(
+                "metadata",
+                labels::merge(&metadata::read(template), &[], &desired["metadata"]),
+            );
+        }
+        let mut body = super::body(site, &desired).await?;
+        body["disks"] = merged_disks(
+            items(&body["disks"]),
+            items(&template["disks"]),
+            &desired,
+            &site.id,
+        );
+        body.as_object_mut()
+            .map(|body| body.retain(|_, value| *value != json!([])));
+        Ok(Request::post(Api::Compute, &site.id.collection())
+            .query(TEMPLATE, link)
+            .body(body))
+    }
+
+    async fn apply(&self, work: &mut Work<'_>) -> Result<()> {
+        InstanceKind.apply(work).await
+    }
+}
+
+/// Empty if the template's own list will do.
+fn merged_disks(own: &[Json], inherited: &[Json], desired: &Value, id: &Id) -> Json {
+    if ["bootDisk", "scratchDisks", "attachedDisks"]
+        .iter()
+        .all(|key| desired[*key].is_zero())
+    {
+        return json!([]);
+    }
+    let is_overridden = |disk: &Json| {
+        (disks::is_boot(disk) && desired["bootDisk"].is_set())
+            || (disks::is_scratch(disk) && desired["scratchDisks"].is_set())
+    };
+    let own = own
+        .iter()
+        .filter(|disk| !disks::is_boot(disk) || is_overridden(disk))
+        .cloned();
+    let inherited = inherited
+        .iter()
+        .filter(|disk| !is_overridden(disk))
+        .map(|disk| in_zone(disk.clone(), id));
+    let mut all: Vec<Json> = inherited.chain(own).collect();
+    all.sort_by_key(|disk| !disks::is_boot(disk));
+    all.into()
+}
+
+/// A template's disk, with its bare names made into links.
+fn in_zone(mut disk: Json, id: &Id) -> Json {
+    let names = [
+        ("/source", Reach::Zone, "disks"),
+        ("/initializeParams/diskType", Reach::Zone, "diskTypes"),
+        ("/initializeParams/storagePool", Reach::Zone, "storagePools"),
+        (
+            "/initializeParams/resourcePolicies/0",
+            Reach::Region,
+            "resourcePolicies",
+        ),
+    ];
+    for (pointer, reach, collection) in names {
+        if let Some(name) = disk.pointer_mut(pointer) {
+            *name = expand(text(name), reach, collection, id).into();
+        }
+    }
+    // Positions change, and Google numbers these names by position.
+    let is_numbered = text(&disk["deviceName"]).starts_with("persistent-disk-");
+    disk.as_object_mut()
+        .map(|disk| disk.retain(|key, _| key != "index" && !(key == "deviceName" && is_numbered)));
+    disk
+}

@@ -1,0 +1,228 @@
+//! `compute.InstanceTemplate`.
+
+pub mod model;
+
+use std::sync::LazyLock;
+
+use anyhow::{Result, ensure};
+use async_trait::async_trait;
+use google_client::links::last_segment;
+use google_client::{Api, Request};
+use pulumi_provider::diff::{Plan, Sides};
+use pulumi_provider::model::Meaning;
+use pulumi_provider::provider::Checking;
+use pulumi_provider::value::NULL;
+use pulumi_provider::{Path, Value};
+use serde_json::{Value as Json, json};
+
+use super::images;
+use super::instance::{self, metadata, nics, scheduling};
+use crate::kind::{DNS_NAME, Kind, Site, Spec};
+use crate::lifecycle::replacement::keeps_name;
+use crate::{labels, text, wire};
+
+const MAX_PREFIX: usize = 54;
+
+pub static SPEC: Spec = Spec {
+    token: "compute/instanceTemplate:InstanceTemplate",
+    noun: "template",
+    api: Api::Compute,
+    ids: &[
+        "projects/{project}/global/instanceTemplates/{name}",
+        "{project}/{name}",
+        "{name}",
+    ],
+    naming: DNS_NAME,
+    model: LazyLock::new(model::model),
+};
+
+pub struct TemplateKind;
+
+#[async_trait]
+impl Kind for TemplateKind {
+    fn spec(&self) -> &'static Spec {
+        &SPEC
+    }
+
+    fn check(&self, checking: &mut Checking) {
+        let Checking {
+            inputs, failures, ..
+        } = checking;
+        let is_valid = |prefix: &str| {
+            prefix.len() <= MAX_PREFIX && text::NAME.clean(&format!("{prefix}0")).is_ok()
+        };
+        if let Some(prefix) = inputs["namePrefix"]
+            .text()
+            .filter(|prefix| !is_valid(prefix))
+        {
+            let wanted = format!(
+                "up to {MAX_PREFIX} lower-case letters, digits and dashes, starting with a letter"
+            );
+            failures.add("namePrefix", format!("is {prefix:?}, but must be {wanted}"));
+        }
+        for (index, disk) in inputs["disks"].items().iter().enumerate() {
+            let path = Path::from("disks").index(index);
+            labels::check(inputs, &path.key("labels").to_string(), failures);
+            if let Some((kind, disk_type)) = disk["type"].text().zip(disk["diskType"].text())
+                && (kind == "SCRATCH") != (last_segment(disk_type) == "local-ssd")
+            {
+                failures.add(
+                    path.key("type"),
+                    "contradicts diskType: SCRATCH goes with local-ssd, and only with it",
+                );
+            }
+        }
+        if inputs
+            .at("scheduling.localSsdRecoveryTimeouts")
+            .items()
+            .len()
+            > 1
+        {
+            failures.add(
+                "scheduling.localSsdRecoveryTimeouts",
+                "has several entries, but Google takes one",
+            );
+        }
+        instance::check_machine(inputs, failures);
+    }
+
+    fn align(&self, site: &Site, sides: &mut Sides) {
+        let gpus = sides.desired["guestAccelerators"].items();
+        if !gpus.is_empty() {
+            let wanted: Value = gpus
+                .iter()
+                .filter(|gpu| !gpu["count"].is_zero())
+                .cloned()
+                .collect();
+            sides.desired.insert("guestAccelerators", wanted);
+        }
+        instance::align_account(sides);
+        instance::align_confidential(sides);
+        metadata::align(site, sides);
+        nics::align(&in_region(site, &sides.desired), sides);
+        if sides.is_create() {
+            scheduling::align(sides);
+            complete_disks(&mut sides.desired);
+        }
+    }
+
+    fn refine(&self, site: &Site, sides: &Sides, plan: &mut Plan) {
+        metadata::refine(sides, plan);
+        // The provider's labels reach a template only when it is made: they are no reason for a rollout.
+        plan.changes
+            .retain(|change| !change.path.is_within("pulumiLabels"));
+        if plan.replaces() && keeps_name(site, sides) {
+            plan.warnings.push(format!(
+                "{site} keeps its name, so it is deleted first, which fails while a group uses it: use namePrefix in place of name"
+            ));
+        }
+    }
+
+    fn present(&self, state: &mut Value, inputs: &Value) {
+        metadata::present(state, inputs);
+    }
+
+    fn trim_import(&self, _state: &Value, inputs: &mut Value) {
+        inputs.set("networkInterfaces[*].subnetworkProject", &NULL);
+    }
+
+    async fn observe(&self, _site: &Site<'_>, raw: &Json, _prior: &Value) -> Result<Value> {
+        let mut flat = raw["properties"].as_object().cloned().unwrap_or_default();
+        flat.insert("template".into(), raw.clone());
+        let mut state = wire::read(&SPEC.model.fields, &flat.into());
+        state.insert("metadata", metadata::read(&raw["properties"]));
+        state.insert(
+            "selfLinkUnique",
+            format!(
+                "{}?uniqueId={}",
+                state["selfLink"].str(),
+                state["numericId"].str()
+            ),
+        );
+        nics::observe(&mut state);
+        Ok(state)
+    }
+
+    async fn fetch(&self, site: &Site<'_>) -> Result<Option<Json>> {
+        site.client()
+            .find(&Request::get(Api::Compute, &site.link()).query("view", "FULL"))
+            .await
+    }
+
+    async fn insert_request(&self, site: &Site<'_>, desired: &Value) -> Result<Request> {
+        let id = in_region(site, desired).id;
+        let mut properties = wire::write(&SPEC.model.fields, desired, &id);
+        properties["metadata"] = metadata::write(desired);
+        properties["networkInterfaces"] = nics::write(desired, &id);
+        if let Some(timeouts) = properties.pointer_mut("/scheduling/localSsdRecoveryTimeout") {
+            *timeouts = timeouts[0].clone();
+        }
+        for disk in properties["disks"].as_array_mut().into_iter().flatten() {
+            if let Some(image) = disk.pointer_mut("/initializeParams/sourceImage") {
+                *image = images::resolve(site.cloud, id.project(), wire::text(image))
+                    .await?
+                    .into();
+            }
+        }
+        for (key, value) in properties.as_object_mut().into_iter().flatten() {
+            if !["metadata", "partnerMetadata", "description", "template"].contains(&key.as_str()) {
+                use_bare_names(key, value)?;
+            }
+        }
+        let mut take = |key: &str| properties.as_object_mut().and_then(|all| all.remove(key));
+        let mut body = take("template").unwrap_or(json!({}));
+        body["name"] = take("name").into();
+        body["properties"] = properties;
+        Ok(Request::post(Api::Compute, &id.collection()).body(body))
+    }
+}
+
+fn in_region<'a>(site: &Site<'a>, desired: &Value) -> Site<'a> {
+    let region = desired["region"]
+        .text()
+        .or(site.cloud.config.region.as_deref());
+    let mut site = site.clone();
+    site.id.default_region = region.unwrap_or("").into();
+    site
+}
+
+fn complete_disks(desired: &mut Value) {
+    let has_boot_disk = desired["disks"]
+        .items()
+        .iter()
+        .any(|disk| !disk["boot"].is_zero());
+    if !has_boot_disk && desired.at("disks[0].boot").is_null() {
+        desired.set("disks[0].boot", true);
+    }
+    for disk in desired
+        .get_mut("disks")
+        .into_iter()
+        .flat_map(Value::items_mut)
+    {
+        if disk["type"].str() == "SCRATCH" || last_segment(disk["diskType"].str()) == "local-ssd" {
+            disk.insert("type", "SCRATCH");
+            disk.insert("diskType", "local-ssd");
+        }
+    }
+}
+
+/// A template belongs to no zone, so it names zonal things, and policies, without a place.
+fn use_bare_names(key: &str, value: &mut Json) -> Result<()> {
+    match value {
+        Json::String(link) if link.contains("/zones//") || key == "resourcePolicies" => {
+            *link = last_segment(link).into()
+        }
+        Json::String(link) => ensure!(
+            !link.contains("/regions//"),
+            "{key} is given by name, and no region is known: set region on the template, or give its link"
+        ),
+        Json::Array(items) => items
+            .iter_mut()
+            .try_for_each(|item| use_bare_names(key, item))?,
+        Json::Object(entries) => entries
+            .iter_mut()
+            .try_for_each(|(key, entry)| use_bare_names(key, entry))?,
+        _ => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! An IAM policy as a set of grants.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+use crate::wire::{items, text};
+
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Condition {
+    pub title: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    pub expression: String,
+}
+
+/// A role under a condition: what a binding gives to its members.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Right {
+    pub role: String,
+    pub condition: Option<Condition>,
+}
+
+impl Right {
+    pub fn of(binding: &Json) -> Right {
+        Right {
+            role: text(&binding["role"]).into(),
+            condition: Condition::deserialize(&binding["condition"])
+                .ok()
+                .filter(|condition| *condition != Condition::default()),
+        }
+    }
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Grants(pub BTreeSet<(Right, String)>);
+
+impl Grants {
+    pub fn of(policy: &Json) -> Grants {
+        let grants = items(&policy["bindings"]).iter().flat_map(|binding| {
+            items(&binding["members"])
+                .iter()
+                .map(|member| (Right::of(binding), canonical_member(text(member))))
+        });
+        Grants(grants.collect())
+    }
+
+    pub fn to_bindings(&self) -> Json {
+        let mut members: BTreeMap<&Right, Vec<&str>> = BTreeMap::new();
+        for (right, member) in &self.0 {
+            members.entry(right).or_default().push(member);
+        }
+        let bindings = members.into_iter().map(|(right, members)| {
+            let mut binding = json!({ "role": right.role, "members": members });
+            if let Some(condition) = &right.condition {
+                binding["condition"] = json!(condition);
+            }
+            binding
+        });
+        bindings.collect()
+    }
+}
+
+/// Google ignores the case of an address, but not that of a federated principal.
+pub fn canonical_member(member: &str) -> String {
+    match member.split_once(':') {
+        Some((kind @ ("user" | "group" | "serviceAccount" | "domain"), name)) => {
+            format!("{kind}:{}", name.to_lowercase())
+        }
+        _ => member.into(),
+    }
+}
+
+/// What is wrong with a member, as the end of a sentence about it.
+pub fn member_fault(member: &str) -> Option<String> {
+    let has_kind = member
+        .split_once(':')
+        .is_some_and(|(kind, name)| !kind.is_empty() && !name.is_empty());
+    let is_valid = ["allUsers", "allAuthenticatedUsers"].contains(&member)
+        || (has_kind && !member.contains(' '));
+    (!is_valid).then(|| {
+        format!(
+            "is {member:?}, but must start with its kind, such as user:, group: or serviceAccount:"
+        )
+    })
+}
+
+pub fn role_fault(role: &str) -> Option<String> {
+    let is_valid = match role.split('/').collect::<Vec<_>>()[..] {
+        ["roles", name] | ["projects" | "organizations", _, "roles", name] => {
+            !name.is_empty() && !name.contains(' ')
+        }
+        _ => false,
+    };
+    (!is_valid).then(|| {
+        format!("is {role:?}, but must be roles/NAME, or projects/P/roles/NAME for a custom role")
+    })
+}

@@ -1,0 +1,6 @@
+//! A few whole journeys through the real Pulumi CLI. `make test` builds what they need.
+
+mod interruptions;
+mod journey;
+mod real_project;
+mod stack;

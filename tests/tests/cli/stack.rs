@@ -1,0 +1,173 @@
+//! A Pulumi stack in a folder of its own, with the provider installed as a user would install it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use gce_tests::*;
+use tempfile::TempDir;
+use tokio::process::Command;
+
+pub struct Stack {
+    pub folder: TempDir,
+    pub environment: BTreeMap<String, String>,
+}
+
+pub struct Outcome {
+    pub succeeded: bool,
+    pub stdout: String,
+    /// Both streams.
+    pub text: String,
+}
+
+pub async fn emulator() -> Cloud {
+    Cloud::with_operation_time(Duration::ZERO).await
+}
+
+impl Stack {
+    pub async fn on(cloud: &Cloud, program: &str) -> Stack {
+        let mut environment = BTreeMap::from_iter(cloud.environment.borrow().clone());
+        environment.insert("GOOGLE_PROJECT".into(), PROJECT.into());
+        environment.insert("NO_PROXY".into(), "127.0.0.1,localhost".into());
+        Stack::new(program, environment).await
+    }
+
+    /// `program` is a folder under tests/programs.
+    pub async fn new(program: &str, mut environment: BTreeMap<String, String>) -> Stack {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().display().to_string();
+        let tools = root().join(".tools/bin").display().to_string();
+        environment
+            .entry("PULUMI_HOME".into())
+            .or_insert(format!("{path}/home"));
+        let settings = [
+            (
+                "PATH",
+                format!("{tools}:{}", std::env::var("PATH").unwrap()),
+            ),
+            ("PULUMI_BACKEND_URL", format!("file://{path}")),
+            ("PULUMI_CONFIG_PASSPHRASE", "test".into()),
+            ("PULUMI_SKIP_UPDATE_CHECK", "true".into()),
+            ("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true".into()),
+            // `make lint` checks the types, once.
+            ("PULUMI_NODEJS_TRANSPILE_ONLY", "true".into()),
+        ];
+        environment.extend(settings.map(|(name, value)| (name.into(), value)));
+        let stack = Stack {
+            folder,
+            environment,
+        };
+
+        std::fs::create_dir(stack.program()).unwrap();
+        for file in std::fs::read_dir(root().join("tests/programs").join(program)).unwrap() {
+            let file = file.unwrap();
+            std::fs::copy(file.path(), stack.program().join(file.file_name())).unwrap();
+        }
+        std::os::unix::fs::symlink(
+            root().join("node_modules"),
+            stack.program().join("node_modules"),
+        )
+        .unwrap();
+        let plugin = provider_binary().display().to_string();
+        let version = env!("CARGO_PKG_VERSION");
+        stack
+            .run(&[
+                "plugin", "install", "resource", "gce", version, "--file", &plugin,
+            ])
+            .await;
+        stack.run(&["stack", "init", "dev"]).await;
+        stack
+    }
+
+    fn program(&self) -> PathBuf {
+        self.folder.path().join("program")
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(root().join(".tools/bin/pulumi"));
+        command
+            .args(arguments)
+            .arg("--non-interactive")
+            .current_dir(self.program());
+        command.env_clear().envs(&self.environment);
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+    }
+
+    pub async fn attempt(&self, arguments: &[&str]) -> Outcome {
+        let output = self.command(arguments).output().await.unwrap();
+        let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
+        Outcome {
+            succeeded: output.status.success(),
+            text: format!("{stdout}{}", String::from_utf8_lossy(&output.stderr)),
+            stdout,
+        }
+    }
+
+    pub async fn run(&self, arguments: &[&str]) -> Outcome {
+        let outcome = self.attempt(arguments).await;
+        assert!(
+            outcome.succeeded,
+            "pulumi {}:\n{}",
+            arguments.join(" "),
+            outcome.text
+        );
+        outcome
+    }
+
+    pub async fn configure(&self, settings: &[&str]) {
+        let pairs = settings.iter().flat_map(|setting| ["--plaintext", setting]);
+        self.run(
+            &["config", "set-all"]
+                .into_iter()
+                .chain(pairs)
+                .collect::<Vec<_>>(),
+        )
+        .await;
+    }
+
+    /// Runs `up`, and returns the stack's outputs.
+    pub async fn up(&self) -> Json {
+        self.run(&["up", "--yes", "--skip-preview"]).await;
+        serde_json::from_str(&self.run(&["stack", "output", "--json"]).await.stdout).unwrap()
+    }
+
+    /// What a preview plans for the resources of this provider: `replace Journey_VM`.
+    pub async fn planned(&self) -> Vec<String> {
+        let preview: Json =
+            serde_json::from_str(&self.run(&["preview", "--json"]).await.stdout).unwrap();
+        let steps = preview["steps"].as_array().into_iter().flatten();
+        let mut planned: Vec<String> = steps
+            .map(|step| (step["op"].as_str().unwrap(), step["urn"].as_str().unwrap()))
+            .filter(|(op, urn)| {
+                urn.contains("::gce:") && ["create", "update", "replace", "delete"].contains(op)
+            })
+            .map(|(op, urn)| format!("{op} {}", urn.rsplit("::").next().unwrap()))
+            .collect();
+        planned.sort();
+        planned
+    }
+
+    pub async fn assert_settled(&self) {
+        self.run(&["refresh", "--yes", "--skip-preview", "--expect-no-changes"])
+            .await;
+        assert_eq!(self.planned().await, [""; 0]);
+    }
+
+    pub async fn destroy(&self) -> Outcome {
+        self.attempt(&["destroy", "--yes", "--skip-preview"]).await
+    }
+}
+
+pub fn provider_binary() -> PathBuf {
+    let test_binary = std::env::current_exe().unwrap();
+    test_binary
+        .ancestors()
+        .nth(2)
+        .unwrap()
+        .join("pulumi-resource-gce")
+}

@@ -1,0 +1,3 @@
+mod accounts;
+mod instance_access;
+mod tags;
