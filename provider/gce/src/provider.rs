@@ -62,6 +62,8 @@ impl Provider for Gce {
             "language": {
                 "nodejs": {
                     "packageName": "pulumi-gce",
+                    // Input types then have pulumi-gcp's names, without `Args`.
+                    "compatibility": "tfbridge20",
                     "respectSchemaVersion": true,
                     "dependencies": { "@pulumi/pulumi": "^3.142.0" },
                     "devDependencies": { "@types/node": "^20.0.0" },

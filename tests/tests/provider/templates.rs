@@ -115,7 +115,7 @@ async fn label_bookkeeping_never_replaces_a_template() {
         .await;
     made.stored.state.remove("effectiveLabels");
     made.stored.state.remove("pulumiLabels");
-    *cloud.config.borrow_mut() = json!({ "defaultLabels": { "env": "dev" }, "pulumiAttributionLabelAdditionStrategy": "PROACTIVE" }).into();
+    *cloud.config.borrow_mut() = json!({ "project": PROJECT, "defaultLabels": { "env": "dev" }, "pulumiAttributionLabelAdditionStrategy": "PROACTIVE" }).into();
     made.assert_settled().await;
     assert_eq!(made.output("effectiveLabels"), json!({ "app": "web" }));
     assert_eq!(

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use google_client::{Api, Request, links};
 use pulumi_provider::diff::{Change, Plan, Sides};
@@ -69,10 +69,6 @@ fn is_inherited(field: &Field) -> bool {
     ]
     .contains(&field.name.as_str());
     field.is_input() && !field.is_kept() && !is_own
-}
-
-fn template_link(spelling: &str, id: &Id) -> String {
-    expand(spelling, Reach::Global, "instanceTemplates", id)
 }
 
 pub struct FromTemplateKind;
@@ -173,16 +169,16 @@ impl Kind for FromTemplateKind {
     /// A list or map in the request takes the place of the template's, so what should be added to
     /// those is merged here.
     async fn insert_request(&self, site: &Site<'_>, desired: &Value) -> Result<Request> {
-        let link = template_link(desired[TEMPLATE].str(), &site.id);
-        // Google takes the numeric id in place of the name.
-        let link = match link.split_once("?uniqueId=") {
-            Some((named, number)) => {
-                format!("{}/{number}", named.rsplit_once('/').unwrap_or_default().0)
-            }
-            None => link,
-        };
+        let spelling = desired[TEMPLATE].str();
+        let (named, number) = spelling.split_once("?uniqueId=").unwrap_or((spelling, ""));
+        let link = expand(named, Reach::Global, "instanceTemplates", &site.id);
         let template = site.client().send(&Request::get(Api::Compute, &link)).await;
-        let template = &template.with_context(|| format!("reading {TEMPLATE}"))?["properties"];
+        let template = template.with_context(|| format!("reading {TEMPLATE}"))?;
+        ensure!(
+            number.is_empty() || template["id"] == number,
+            "{TEMPLATE} is the unique link of an earlier template called {link}: pass that of the present one"
+        );
+        let template = &template["properties"];
 
         let mut desired = desired.clone();
         desired.insert(
