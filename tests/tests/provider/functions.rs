@@ -144,7 +144,17 @@ async fn a_vm_is_read_with_its_blocks_as_lists() {
     let cloud = Cloud::start().await;
     let settings =
         json!({ "name": "db", "labels.team": "ml", "metadataStartupScript": "echo one" });
-    let vm = cloud.create(instance().with_all(&settings)).await;
+    let near = json!({ "name": "near", "groupPlacementPolicy": { "availabilityDomainCount": 2 } });
+    cloud
+        .add("regions/us-central1/resourcePolicies", near)
+        .await;
+    let vm = cloud
+        .create(
+            instance()
+                .with_all(&settings)
+                .with("resourcePolicies", "near"),
+        )
+        .await;
     let find = async |arguments| invoke(&cloud, "compute/getInstance", arguments).await;
     let found = find(json!({ "name": "db", "zone": ZONE })).await.unwrap();
     assert_eq!(found["id"], vm.id());
@@ -165,6 +175,7 @@ async fn a_vm_is_read_with_its_blocks_as_lists() {
     assert_eq!(found["bootDisks"][0]["initializeParams"][0]["size"], 10);
     assert_eq!(found["schedulings"][0]["onHostMaintenance"], "MIGRATE");
     assert_eq!(found["instanceEncryptionKeys"], json!([]));
+    assert_says!(found["resourcePolicies"][0], "/resourcePolicies/near");
     assert_eq!(
         find(json!({ "selfLink": vm.output("selfLink") }))
             .await

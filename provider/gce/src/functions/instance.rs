@@ -15,6 +15,9 @@ use crate::compute::instance::InstanceKind;
 use crate::kind::{Kind, plain_model};
 use crate::text::*;
 
+/// One link in the resource, and a list here.
+const POLICIES: &str = "resourcePolicies";
+
 /// Reads a VM that exists. Settings that only a program knows, such as keys, are empty.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
@@ -60,6 +63,7 @@ fn result_name(field: &Field) -> String {
 
 fn as_result(field: &Field) -> Field {
     let shape = match field.shape.fields() {
+        [] if field.name == POLICIES => Shape::List(field.shape.clone().into()),
         [] => field.shape.clone(),
         fields => Shape::List(Shape::Object(fields.iter().map(as_result).collect()).into()),
     };
@@ -81,6 +85,7 @@ fn reshape(fields: &[Field], object: &Value) -> Value {
         let value = &object[field.name.as_str()];
         let reshaped = match (&field.shape, field.shape.fields()) {
             _ if value.is_null() => Value::default(),
+            (_, []) if field.name == POLICIES => Value::from_iter([value.clone()]),
             (_, []) => value.clone(),
             (Shape::Object(_), fields) => Value::from_iter([reshape(fields, value)]),
             (_, fields) => value
