@@ -42,6 +42,8 @@ pub fn handler(collection: &str, action: &str) -> Option<Handler> {
         "instances" => instances::handler(action),
         "networks" => networks::handler(action),
         "subnetworks" => subnetworks::handler(action),
+        // Only each network's default route exists, to be read and deleted.
+        "routes" => None,
         _ => return None,
     };
     // Methods that work alike for every stored kind that has them.

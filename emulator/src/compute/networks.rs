@@ -77,7 +77,24 @@ fn create(cloud: &mut Cloud, at: &str, mut network: Value) {
             subnetworks::create_automatic(cloud, at, region, range);
         }
     }
+    create_default_route(cloud, at, &network);
     cloud.store.put(at, network);
+}
+
+fn create_default_route(cloud: &mut Cloud, network_at: &str, network: &Value) {
+    let global = format!("projects/{}/global", path::project(network_at));
+    let at = format!(
+        "{global}/routes/default-route-{:016x}",
+        digest(&network["id"])
+    );
+    let mut route = json!({
+        "network": path::link(network_at),
+        "destRange": "0.0.0.0/0",
+        "priority": 1000,
+        "nextHopGateway": path::link(&format!("{global}/gateways/default-internet-gateway")),
+    });
+    resource::identify(cloud, &at, &mut route);
+    cloud.store.put(&at, route);
 }
 
 fn patch(_: &mut Cloud, call: &Call, network: &mut Value) -> Result {
@@ -111,6 +128,7 @@ fn delete(cloud: &mut Cloud, call: &Call, network: &mut Value) -> Result {
         let automatic =
             network.flag("autoCreateSubnetworks") && cloud.get(&user)?.flag("_automatic");
         match automatic {
+            _ if path::collection(&user) == "routes" => {}
             true => resource::refuse_user(&user, cloud.store.holders(&user).next())?,
             false => resource::refuse_user(&call.resource, Some(&user))?,
         }

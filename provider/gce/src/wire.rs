@@ -133,7 +133,7 @@ pub fn read(fields: &[Field], body: &Json) -> Value {
             let value = read_at(&field.shape, body, &location(field)?.0);
             // Google may answer with an empty block where none was sent.
             let is_hollow = matches!(field.shape, Shape::Object(_))
-                && !field.is_always_reported()
+                && !field.is_always_reported
                 && value.entries().all(|(_, entry)| entry.is_zero());
             (!is_hollow).then_some((field.name.as_str(), value))
         });

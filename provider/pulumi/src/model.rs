@@ -135,10 +135,6 @@ impl Field {
         self.source == Source::WriteOnly || (self.is_input() && self.effect == Effect::Local)
     }
 
-    pub fn is_always_reported(&self) -> bool {
-        self.is_always_reported
-    }
-
     /// `value`, or what the field means without one.
     pub fn effective<'a>(&'a self, value: &'a Value) -> &'a Value {
         let is_unset = value.is_null() || *value == Value::from("");

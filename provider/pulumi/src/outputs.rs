@@ -68,10 +68,10 @@ pub fn arrange(fields: &[Field], state: &mut Value, inputs: &Value) {
 pub fn fill(fields: &[Field], state: &mut Value) {
     for field in fields {
         let mut value = state.remove(&field.name);
-        if value.is_null() && (field.is_always_reported() || !field.is_kept()) {
+        if value.is_null() && (field.is_always_reported || !field.is_kept()) {
             value = match &field.shape {
                 _ if field.has_default => field.unset_means.clone(),
-                Shape::Object(_) if !field.is_always_reported() => continue,
+                Shape::Object(_) if !field.is_always_reported => continue,
                 Shape::Object(_) | Shape::Map(_) => Value::new(Kind::Map(Map::new())),
                 Shape::List(_) => Value::new(Kind::List(Vec::new())),
                 Shape::Text(_) => "".into(),

@@ -79,7 +79,7 @@ impl PackageSchema {
             "inputProperties": self.properties(inputs, &owner),
             "requiredInputs": names(fields, |field| field.required && field.is_input()),
             "properties": outputs,
-            "required": names(fields, Field::is_always_reported),
+            "required": names(fields, |field| field.is_always_reported),
             "stateInputs": { "type": "object", "properties": outputs },
         });
         self.schema["resources"][format!("{}:{}", self.name, resource.token)] = declaration;
@@ -100,7 +100,7 @@ impl PackageSchema {
             "outputs": {
                 "type": "object",
                 "properties": self.properties(fields.iter(), &owner),
-                "required": names(fields, Field::is_always_reported),
+                "required": names(fields, |field| field.is_always_reported),
             },
         });
         self.schema["functions"][format!("{}:{token}", self.name)] = declaration;
@@ -147,7 +147,7 @@ impl PackageSchema {
                     ..*owner
                 };
                 let token = format!("{}:{}/{2}:{2}", self.name, owner.module, nested.type_name);
-                let reported = names(fields, Field::is_always_reported);
+                let reported = names(fields, |field| field.is_always_reported);
                 self.schema["types"][&token] = json!({
                     "type": "object",
                     "properties": self.properties(fields.iter(), &nested),

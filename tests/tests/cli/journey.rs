@@ -126,7 +126,8 @@ async fn a_vm_and_a_tpu_go_through_their_whole_life() {
 
 #[tokio::test]
 async fn the_schema_passes_pulumis_own_check() {
-    let stack = Stack::on(&emulator().await, "minimal").await;
+    let cloud = emulator().await;
+    let stack = Stack::on(&cloud, "minimal").await;
     let schema = root().join("schema.json");
     assert_eq!(
         stack
@@ -139,7 +140,8 @@ async fn the_schema_passes_pulumis_own_check() {
 
 #[tokio::test]
 async fn the_debug_log_shows_requests_without_their_values() {
-    let mut stack = Stack::on(&emulator().await, "minimal").await;
+    let cloud = emulator().await;
+    let mut stack = Stack::on(&cloud, "minimal").await;
     stack.environment.insert("GCE_LOG".into(), "debug".into());
     let text = stack.run(&["up", "--yes", "--skip-preview"]).await.text;
     assert_says!(

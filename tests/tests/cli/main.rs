@@ -4,3 +4,4 @@ mod interruptions;
 mod journey;
 mod real_project;
 mod stack;
+mod supporting;

@@ -207,7 +207,7 @@ impl Subject for Template {
             "resourceManagerTags": [{}, tags],
             "scheduling.localSsdRecoveryTimeouts[0].seconds": [{ "scheduling.localSsdRecoveryTimeouts": [{ "seconds": 3600 }] }, 7200],
             "scheduling.localSsdRecoveryTimeouts[0].nanos": [{ "scheduling.localSsdRecoveryTimeouts": [{ "seconds": 3600 }] }, 500],
-            "disks[1].boot": [two, true],
+            "disks[0].boot": [{ "disks[0].boot": null }, true, { "disks[0].deviceName": "root" }],
             "disks[1].type": [two, "SCRATCH", { "disks[1].sourceImage": null }],
             "disks[1].source": [two, "plain", { "disks[1].sourceImage": null }],
             "disks[0].deviceName": [{}, "root"],

@@ -73,6 +73,7 @@ fn as_result(field: &Field) -> Field {
         source: Source::Output,
         effect: Effect::Local,
         secret: false,
+        is_always_reported: true,
         unset_means: Value::default(),
         has_default: false,
         excludes: Vec::new(),

@@ -96,9 +96,16 @@ impl Work<'_> {
         self.converge(|_| true).await
     }
 
+    /// Whether the plan finishes a create: this call's, or one that an earlier run left undone.
+    pub fn is_creating(&self) -> bool {
+        self.unfinished.as_ref().is_some_and(|work| work.create)
+    }
+
     /// Goes on with a create that ended in partial state.
     pub(super) async fn resume_create(&mut self) -> Result<()> {
-        let request_ids = self.unfinished.clone().unwrap_or_default().request_ids;
+        let unfinished = self.unfinished.clone().unwrap_or_default();
+        await_accepted(&self.site, &self.sides.desired, &unfinished).await?;
+        let request_ids = unfinished.request_ids;
         if !request_ids.is_empty() {
             match ownership(&self.site, &self.sides.desired, &request_ids).await? {
                 Ownership::Ours => self.acknowledge(),
@@ -254,6 +261,7 @@ impl Work<'_> {
     /// Google accepted the insert, so whatever has this name is ours.
     fn acknowledge(&mut self) {
         self.track(Vec::new(), true);
+        self.unfinished.get_or_insert_default().accepted_request_id = self.entry.request_id.clone();
     }
 
     /// The insert made nothing. A stack that holds the id already must not trust the name later.
@@ -333,18 +341,32 @@ async fn ownership(site: &Site<'_>, desired: &Value, request_ids: &[String]) -> 
     )
 }
 
-/// False for an id in state whose insert was never acknowledged, and that someone else now holds.
+/// Some resources, such as an attachment, do not show until their operation ends.
+async fn await_accepted(site: &Site<'_>, desired: &Value, unfinished: &Unfinished) -> Result<()> {
+    if let Some(request_id) = &unfinished.accepted_request_id
+        && site.kind.fetch(site).await?.is_none()
+    {
+        ownership(site, desired, std::slice::from_ref(request_id)).await?;
+    }
+    Ok(())
+}
+
+/// False for an id in state whose insert was never acknowledged, and made nothing.
 pub async fn is_ours(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<bool> {
-    let request_ids = notes::unfinished(site, call, &recorded.state)
-        .unwrap_or_default()
-        .request_ids;
-    if request_ids.is_empty() {
+    let Some(unfinished) =
+        notes::unfinished(site, call, &recorded.state).filter(|work| work.create)
+    else {
+        return Ok(true);
+    };
+    let desired = planning::to_create(site, &recorded.inputs).desired;
+    await_accepted(site, &desired, &unfinished).await?;
+    if unfinished.request_ids.is_empty() {
         return Ok(true);
     }
-    let desired = planning::to_create(site, &recorded.inputs).desired;
-    let ownership = ownership(site, &desired, &request_ids).await?;
-    if let Ownership::Unproven = ownership {
-        engine::warn(format!("{}. It is left alone", name_taken(site)));
+    match ownership(site, &desired, &unfinished.request_ids).await? {
+        Ownership::Ours => return Ok(true),
+        Ownership::Unproven => engine::warn(format!("{}. It is left alone", name_taken(site))),
+        Ownership::Absent => notes::trust_absence(site, &recorded.state)?,
     }
-    Ok(matches!(ownership, Ownership::Ours))
+    Ok(false)
 }

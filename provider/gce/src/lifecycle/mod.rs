@@ -61,6 +61,15 @@ impl Lifecycle {
         Ok(self.site(self.kind.parse_id(&self.cloud.config, id)?))
     }
 
+    /// `.get()` may give a bare name, and the project or zone among its arguments.
+    fn qualified_id(&self, recorded: &Recorded) -> String {
+        let mut arguments = recorded.inputs.clone();
+        arguments.insert("name", recorded.id.as_str());
+        let is_bare_name = !recorded.id.contains('/') && self.kind.spec().ids.contains(&"{name}");
+        let site = self.new_site(&arguments).ok().filter(|_| is_bare_name);
+        site.map_or_else(|| recorded.id.clone(), |site| site.link())
+    }
+
     /// The name that a killed run gave this resource.
     fn journalled_name(&self, call: &Call, inputs: &Value) -> Option<String> {
         let mut unnamed = inputs.clone();
@@ -164,7 +173,7 @@ impl Resource for Lifecycle {
     }
 
     async fn read(&self, call: &Call, recorded: &Recorded) -> Result<Option<Recorded>> {
-        let site = self.recorded_site(&recorded.id)?;
+        let site = self.recorded_site(&self.qualified_id(recorded))?;
         notes::refuse_emulated(&site, &recorded.state)?;
         let found = call.bounded(read(&site, call, recorded)).await;
         found.with_context(|| format!("reading {site}"))
@@ -212,15 +221,15 @@ async fn read(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<Optio
     // An import sends nothing but the id, and `.get()` sends its arguments as both trees.
     let is_look_up = recorded.state == recorded.inputs;
     let prior = if is_look_up { &NULL } else { &recorded.state };
+    if !create::is_ours(site, call, recorded).await? {
+        return Ok(None);
+    }
     let Some(raw) = site.kind.fetch(site).await? else {
         if !is_look_up {
             notes::trust_absence(site, prior)?;
         }
         return Ok(None);
     };
-    if !create::is_ours(site, call, recorded).await? {
-        return Ok(None);
-    }
     let observed = state::observe(site, &raw, &recorded.inputs, prior).await?;
     let mut state = state::complete(site, &observed, &recorded.inputs, prior);
     let mut inputs = recorded.inputs.clone();
@@ -258,6 +267,10 @@ async fn delete(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<()>
             }
             Some(Cause::InUse) => {
                 return Err(error.context("it is still in use; remove or change its user first"));
+            }
+            // An interrupted run's delete may have got there first.
+            Some(Cause::Other) if matches!(site.kind.fetch(site).await, Ok(None)) => {
+                return notes::trust_absence(site, &recorded.state);
             }
             _ => return Err(error),
         }

@@ -40,6 +40,9 @@ pub struct Unfinished {
     /// only if one of them made it.
     #[serde(skip_serializing_if = "is_default")]
     pub request_ids: Vec<String>,
+    /// An insert that Google accepted, and whose operation may still be running.
+    #[serde(skip_serializing_if = "is_default")]
+    pub accepted_request_id: Option<String>,
     /// The power state to restore.
     #[serde(skip_serializing_if = "is_default")]
     pub power_state: Option<String>,

@@ -9,7 +9,7 @@ use pulumi_provider::value::NULL;
 use pulumi_provider::{Value, outputs};
 
 use super::notes::{self, Notes, Unfinished};
-use super::{Work, replacement, state};
+use super::{replacement, state};
 use crate::kind::Site;
 use crate::labels;
 
@@ -130,7 +130,7 @@ pub fn preview_update(site: &Site, edit: &Edit, unfinished: Option<&Unfinished>)
 }
 
 /// The outputs once `plan` has been carried out.
-pub fn foresee(site: &Site, sides: &Sides, plan: &Plan) -> Value {
+fn foresee(site: &Site, sides: &Sides, plan: &Plan) -> Value {
     let mut outputs = outputs::foresee(&site.model().fields, &sides.desired, &sides.state);
     outputs.insert(notes::KEY, &sides.state[notes::KEY]);
     if site.model().has("labelFingerprint")
@@ -142,11 +142,4 @@ pub fn foresee(site: &Site, sides: &Sides, plan: &Plan) -> Value {
     let applied = state::as_applied(site, &sides.desired, &sides.state);
     state::present(site, &mut outputs, &sides.inputs, &applied);
     outputs
-}
-
-impl Work<'_> {
-    /// Whether the plan finishes a create: this call's, or one that an earlier run left undone.
-    pub fn is_creating(&self) -> bool {
-        self.unfinished.as_ref().is_some_and(|work| work.create)
-    }
 }

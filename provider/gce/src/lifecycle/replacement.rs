@@ -19,8 +19,14 @@ pub(super) fn arrange(site: &Site, sides: &Sides, plan: &mut Plan) {
     plan.delete_first = keeps_name(site, sides);
     if let Some(held) = site.kind.contested(sides) {
         plan.delete_first = true;
+        let is_machine = ["VM", "TPU"].contains(&site.spec().noun);
+        let risk = if is_machine {
+            ". Its capacity may not come back"
+        } else {
+            ""
+        };
         plan.warnings.push(format!(
-            "{site} holds {held}, so it is deleted before its replacement is made. Its capacity may not come back"
+            "{site} holds {held}, so it is deleted before its replacement is made{risk}"
         ));
     }
     if let Some(reason) = deletion_obstacle(&sides.state) {

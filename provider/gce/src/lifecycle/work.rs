@@ -107,7 +107,10 @@ impl<'a> Work<'a> {
                 .iter()
                 .all(|change| change.effect == Effect::Local) =>
             {
-                self.state = planning::foresee(&self.site, &sides, &previewed);
+                let applied = state::as_applied(&self.site, &sides.desired, &sides.state);
+                let mut unchanged = sides.state;
+                outputs::arrange(&self.site.model().fields, &mut unchanged, &sides.inputs);
+                self.state = state::complete(&self.site, &unchanged, &sides.inputs, &applied);
                 Ok(())
             }
             // Drift that the preview did not show is left for the next one, and never stops a VM.

@@ -77,17 +77,16 @@ async fn the_med_setting_can_be_cleared() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_failure_to_delete_the_default_routes_keeps_the_network_and_is_tried_again() {
-    // The emulator has no routes, and says so.
-    let mut vpc = Cloud::start()
-        .await
-        .declare(network().with("deleteDefaultRoutesOnCreate", true));
-    for _ in 0..2 {
-        assert_says!(
-            vpc.up().await.unwrap_err(),
-            "deleteDefaultRoutesOnCreate",
-            "routes"
-        );
-        assert!(vpc.actual().await.is_object());
-    }
+async fn default_routes_are_deleted_on_request_even_after_a_failure() {
+    let cloud = Cloud::start().await;
+    let others = cloud.names("global/routes").await;
+    cloud
+        .fault(json!({ "method": "compute.routes.delete", "kind": "permission" }))
+        .await;
+    let mut vpc = cloud.declare(network().with("deleteDefaultRoutesOnCreate", true));
+    assert_says!(vpc.up().await.unwrap_err(), "deleteDefaultRoutesOnCreate");
+    assert_eq!(cloud.names("global/routes").await.len(), others.len() + 1);
+    vpc.up().await.unwrap();
+    assert_eq!(cloud.names("global/routes").await, others);
+    vpc.assert_settled().await;
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use google_client::{Api, Request, links};
 use pulumi_provider::diff::{Change, Plan, Sides};
-use pulumi_provider::model::{Field, Source};
+use pulumi_provider::model::{Field, Shape, Source};
 use pulumi_provider::provider::Checking;
 use pulumi_provider::rules::*;
 use pulumi_provider::{Model, Value};
@@ -53,10 +53,31 @@ fn model() -> Model {
                 field.source = Source::Computed;
             }
             field.required = false;
-            field.is_always_reported = true;
             field
         }));
+    // As in pulumi-gcp, whatever a template can supply is typed as always present.
+    model.adjust(|_, field| {
+        field.is_always_reported = true;
+        true
+    });
     model
+}
+
+/// Removes the blocks that are there only because they are typed as always present.
+fn drop_hollow_blocks(fields: &[Field], object: &mut Value) {
+    for field in fields
+        .iter()
+        .filter(|field| matches!(field.shape, Shape::Object(_)))
+    {
+        let mut block = object.remove(&field.name);
+        drop_hollow_blocks(field.shape.fields(), &mut block);
+        if field.is_always_reported
+            || block.is_unknown()
+            || block.entries().any(|(_, entry)| !entry.is_zero())
+        {
+            object.insert(&field.name, block);
+        }
+    }
 }
 
 /// Labels and attached disks are merged with what others set, the template among them.
@@ -85,6 +106,7 @@ impl Kind for FromTemplateKind {
 
     fn align(&self, site: &Site, sides: &mut Sides) {
         if !sides.is_create() {
+            drop_hollow_blocks(&super::SPEC.model.fields, &mut sides.state);
             for field in SPEC.model.fields.iter().filter(|field| is_inherited(field)) {
                 if sides.desired[field.name.as_str()].is_null() {
                     sides.keep(field.name.as_str());

@@ -63,6 +63,12 @@ impl Kind for TemplateKind {
         for (index, disk) in inputs["disks"].items().iter().enumerate() {
             let path = Path::from("disks").index(index);
             labels::check(inputs, &path.key("labels").to_string(), failures);
+            if (index == 0 && disk["boot"].is_false()) || (index > 0 && disk["boot"].is_true()) {
+                failures.add(
+                    path.key("boot"),
+                    "must be true for the first disk, and for no other: put the boot disk first",
+                );
+            }
             if let Some((kind, disk_type)) = disk["type"].text().zip(disk["diskType"].text())
                 && (kind == "SCRATCH") != (last_segment(disk_type) == "local-ssd")
             {
@@ -187,13 +193,7 @@ fn in_region<'a>(site: &Site<'a>, desired: &Value) -> Site<'a> {
 }
 
 fn complete_disks(desired: &mut Value) {
-    let has_boot_disk = desired["disks"]
-        .items()
-        .iter()
-        .any(|disk| !disk["boot"].is_zero());
-    if !has_boot_disk && desired.at("disks[0].boot").is_null() {
-        desired.set("disks[0].boot", true);
-    }
+    desired.set("disks[0].boot", true);
     for disk in desired
         .get_mut("disks")
         .into_iter()

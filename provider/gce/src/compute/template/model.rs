@@ -92,7 +92,7 @@ pub struct InstanceTemplate {
     /// A note that each VM gets.
     #[schemars(transform = Replace, transform = Api("description"))]
     pub instance_description: Option<String>,
-    /// The disks of each VM. The first is the boot disk unless another says so.
+    /// The disks of each VM. The first is the boot disk.
     #[schemars(transform = Replace)]
     pub disks: Vec<Disk>,
     /// Labels that each VM gets. The provider's default labels are added when the template is made.

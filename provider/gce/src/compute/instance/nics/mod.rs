@@ -140,17 +140,29 @@ pub fn observe(state: &mut Value) {
     }
 }
 
+/// Gives a subnetwork that is only a name the project that it is in.
+fn place_subnetwork(nic: &mut Value, project: &str, id: &Id) {
+    if let Some(subnetwork) = nic["subnetwork"].text() {
+        let id = id.clone().with("project", project);
+        nic.insert(
+            "subnetwork",
+            expand(subnetwork, Reach::Region, "subnetworks", &id),
+        );
+    }
+}
+
 pub fn align(site: &Site, sides: &mut Sides) {
+    for nic in interfaces_mut(&mut sides.old_inputs) {
+        let project = nic["subnetworkProject"]
+            .text()
+            .unwrap_or(site.id.project())
+            .to_owned();
+        place_subnetwork(nic, &project, &site.id);
+    }
     let current = paired(&sides.desired, &sides.state);
     for (nic, current) in std::iter::zip(interfaces_mut(&mut sides.desired), current) {
-        if let (Some(project), Some(subnetwork)) =
-            (nic["subnetworkProject"].text(), nic["subnetwork"].text())
-        {
-            let id = site.id.clone().with("project", project);
-            nic.insert(
-                "subnetwork",
-                expand(subnetwork, Reach::Region, "subnetworks", &id),
-            );
+        if let Some(project) = nic["subnetworkProject"].text().map(String::from) {
+            place_subnetwork(nic, &project, &site.id);
         }
         // The subnetwork's link says it now.
         if !nic["subnetworkProject"].is_unknown() {

@@ -1,0 +1,2 @@
+name: dependants
+runtime: nodejs

@@ -1,0 +1,2 @@
+name: machines
+runtime: nodejs
