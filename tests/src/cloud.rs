@@ -60,7 +60,6 @@ impl Cloud {
         let options = gce_emulator::Options {
             operation_time,
             discovery: Some(crate::root().join(".tools/discovery")),
-            ..Default::default()
         };
         tokio::spawn(gce_emulator::serve(listener, options));
 

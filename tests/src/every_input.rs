@@ -13,7 +13,7 @@ pub trait Subject {
 
     /// Makes what the samples refer to, and returns them by path. A sample is a list: changes to the
     /// program before it is created, the input's new value, and optionally whatever has to change with
-    /// it. A flag without a sample is flipped; any other input without one fails the test.
+    /// it. An input without a sample gets a made-up value, or fails the test if none can be made up.
     async fn samples(&self, cloud: &Cloud) -> Json;
 
     /// Inputs whose meaning the emulator lacks. Their samples are only followed into the request.
@@ -46,6 +46,21 @@ pub fn assert_every_input(subject: &impl Subject) {
     }));
 }
 
+fn made_up_value(field: &Field) -> Option<Json> {
+    match &field.shape {
+        Shape::Bool => Some(json!(!field.unset_means.is_true())),
+        Shape::Integer { min, .. } => Some(json!(min.max(2.0) as u64)),
+        Shape::Text(text) if text.meaning.is_none() => {
+            let choice = text
+                .choices
+                .iter()
+                .rfind(|choice| *choice != field.unset_means.str());
+            Some(json!(choice.map_or("edited", String::as_str)))
+        }
+        _ => None,
+    }
+}
+
 async fn change_alone(subject: &impl Subject, pattern: String, field: &Field) {
     let cloud = Cloud::start().await;
     let samples = subject.samples(&cloud).await;
@@ -54,11 +69,10 @@ async fn change_alone(subject: &impl Subject, pattern: String, field: &Field) {
         listed.find(|(path, _)| path.replace("[0]", "[*]").replace("[1]", "[*]") == pattern);
     let (path, sample) = match (listed, &field.shape) {
         (Some((path, sample)), _) => (path.clone(), sample.clone()),
-        (None, Shape::Bool) => (
-            pattern.replace("[*]", "[0]"),
-            json!([{}, !field.unset_means.is_true()]),
-        ),
-        (None, _) => panic!("{pattern} needs a sample"),
+        (None, _) => {
+            let value = made_up_value(field).unwrap_or_else(|| panic!("{pattern} needs a sample"));
+            (pattern.replace("[*]", "[0]"), json!([{}, value]))
+        }
     };
     let value = &sample[1];
     let mut resource = cloud.create(subject.program().with_all(&sample[0])).await;

@@ -38,6 +38,8 @@ struct Versioned {
 pub enum Call {
     Create,
     Update,
+    /// Another resource's delete took something from this one.
+    Repair,
 }
 
 pub struct Journal {
@@ -56,12 +58,13 @@ impl Journal {
         }
     }
 
-    /// `cloud` tells apart the places where one URN could live: the project, and the emulator.
-    pub fn slot(&self, call: Call, urn: &str, cloud: &str) -> Slot {
-        let key = format!("{}\n{urn}\n{cloud}", self.project_directory.display());
+    /// `resource` is a URN, or for a repair a link. `cloud` tells apart the places where it could live.
+    pub fn slot(&self, call: Call, resource: &str, cloud: &str) -> Slot {
+        let key = format!("{}\n{resource}\n{cloud}", self.project_directory.display());
         let call = match call {
             Call::Create => "create",
             Call::Update => "update",
+            Call::Repair => "repair",
         };
         let name = format!("{:.32x}.{call}.json", Sha256::digest(key));
         Slot {

@@ -109,6 +109,7 @@ pub fn refine(sides: &Sides, plan: &mut Plan) {
     for change in plan.within("labels[*]") {
         if sides.inputs.at(&change.path).is_null() && sides.old_inputs.at(&change.path).is_null() {
             change.path.0[0] = Segment::Key("pulumiLabels".into());
+            change.implied = true;
         }
     }
 }

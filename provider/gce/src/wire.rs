@@ -115,12 +115,11 @@ fn put(body: &mut Json, location: &[Segment], value: Json) {
 }
 
 fn erase(body: &mut Json, location: &[Segment]) {
-    match (location, body.as_object_mut()) {
-        ([Segment::Key(key), rest @ ..], Some(entries)) => match (rest, entries.get_mut(key)) {
+    if let ([Segment::Key(key), rest @ ..], Some(entries)) = (location, body.as_object_mut()) {
+        match (rest, entries.get_mut(key)) {
             ([Segment::Key(_), ..], Some(inner)) => erase(inner, rest),
             _ => drop(entries.remove(key)),
-        },
-        _ => {}
+        }
     }
 }
 

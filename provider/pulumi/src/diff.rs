@@ -110,6 +110,8 @@ pub struct Change {
     pub edited: bool,
     /// Whether the new value is unknown, and so may turn out to be no change.
     pub uncertain: bool,
+    /// Whether no input shows the new value, because it follows from other inputs or from settings.
+    pub implied: bool,
 }
 
 impl Change {
@@ -121,6 +123,7 @@ impl Change {
             effect,
             edited: true,
             uncertain: false,
+            implied: true,
         }
     }
 }
@@ -376,6 +379,7 @@ impl Walk {
             effect,
             edited,
             uncertain: trees.new.has_unknown(),
+            implied: false,
         });
     }
 }

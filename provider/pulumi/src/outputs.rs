@@ -167,12 +167,7 @@ fn foresee_item(shape: &Shape, new: &Value, current: &Value) -> Value {
 pub fn as_inputs(fields: &[Field], state: &Value) -> Value {
     let inputs = fields.iter().filter_map(|field| {
         let value = &state[field.name.as_str()];
-        let is_default = match &field.shape {
-            Shape::Object(fields) => (fields.iter())
-                .all(|field| !field.is_input() || says_nothing(field, &value[field.name.as_str()])),
-            _ => says_nothing(field, value),
-        };
-        if !field.is_input() || value.is_null() || (is_default && !field.required) {
+        if !field.is_input() || value.is_null() || (says_nothing(field, value) && !field.required) {
             return None;
         }
         let input = match &field.shape {
@@ -189,7 +184,8 @@ pub fn as_inputs(fields: &[Field], state: &Value) -> Value {
 
 fn says_nothing(field: &Field, value: &Value) -> bool {
     match &field.shape {
-        Shape::Object(fields) => as_inputs(fields, value).is_zero(),
+        Shape::Object(fields) => (fields.iter())
+            .all(|field| !field.is_input() || says_nothing(field, &value[field.name.as_str()])),
         _ if field.unset_means.is_null() => value.is_zero(),
         _ => *field.effective(value) == field.unset_means,
     }

@@ -152,3 +152,23 @@ async fn the_debug_log_shows_requests_without_their_values() {
     );
     assert!(!text.contains("correct-horse"), "{text}");
 }
+
+#[tokio::test]
+async fn a_refusal_shows_no_secret_and_a_default_label_shows_as_no_removal() {
+    let cloud = emulator().await;
+    let stack = Stack::on(&cloud, "minimal").await;
+    stack.up().await;
+    stack
+        .configure(&[r#"gce:defaultLabels={"env":"dev"}"#])
+        .await;
+    let text = stack.run(&["preview", "--diff"]).await.text;
+    assert_says!(text, "pulumiLabels.env becomes \"dev\"");
+    assert!(!text.contains("goog-pulumi-provisioned"), "{text}");
+
+    stack
+        .run(&["config", "set", "--secret", "machineType", "hunter 2"])
+        .await;
+    let text = stack.attempt(&["preview"]).await.text;
+    assert_says!(text, "machineType is \"[secret]\"");
+    assert!(!text.contains("hunter"), "{text}");
+}

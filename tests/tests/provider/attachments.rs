@@ -295,3 +295,25 @@ fn a_policy_attachment_survives_the_sweep() {
 fn a_regional_policy_attachment_survives_the_sweep() {
     sweep(&REGIONAL);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_vm_gets_back_a_disk_that_was_replaced_under_its_name_even_in_a_later_run() {
+    let cloud = Cloud::start().await;
+    let program = Program::new(
+        "gce:compute/disk:Disk",
+        json!({ "name": "data", "zone": ZONE, "size": 20 }),
+    );
+    let mut disk = cloud.create(program).await;
+    let mut vm = add_vm(
+        &cloud,
+        "host",
+        json!({ "attachedDisks": [{ "source": disk.id() }] }),
+    )
+    .await;
+    disk.change("description", "another").await;
+    cloud.forget_requests().await;
+    assert_says!(vm.up().await.unwrap().log, "was taken from the VM host");
+    assert_eq!(cloud.writes().await, ["instances.attachDisk"]);
+    assert_eq!(cloud.journal().len(), 0);
+    vm.assert_settled().await;
+}

@@ -194,6 +194,7 @@ impl Resource for Lifecycle {
             deleted.with_context(|| format!("deleting {site}"))?;
         }
         notes::slot(&site, call, journal::Call::Update).clear();
+        notes::repair_slot(&site, recorded.state["selfLink"].str()).clear();
         Ok(())
     }
 

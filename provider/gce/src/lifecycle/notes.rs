@@ -1,11 +1,12 @@
 //! What the provider notes in state for itself, under the output `__gce`.
 
 use anyhow::{Result, ensure};
+use google_client::{Request, links};
 use pulumi_provider::Value;
 use pulumi_provider::provider::Call;
 use serde::{Deserialize, Serialize};
 
-use crate::journal::{self, Slot};
+use crate::journal::{self, Entry, Slot};
 use crate::kind::Site;
 
 pub const KEY: &str = "__gce";
@@ -43,6 +44,9 @@ pub struct Unfinished {
     /// An insert that Google accepted, and whose operation may still be running.
     #[serde(skip_serializing_if = "is_default")]
     pub accepted_request_id: Option<String>,
+    /// Another resource's delete took a disk or an address from this VM.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_disturbed: bool,
     /// The power state to restore.
     #[serde(skip_serializing_if = "is_default")]
     pub power_state: Option<String>,
@@ -68,18 +72,49 @@ impl Notes {
     }
 }
 
-pub fn slot(site: &Site, call: &Call, of: journal::Call) -> Slot {
-    let cloud = if site.is_emulated() {
+fn cloud_name(site: &Site) -> &'static str {
+    if site.is_emulated() {
         "emulator"
     } else {
         "google"
-    };
-    (site.cloud.journal).slot(of, &call.urn, &format!("{cloud} {}", site.id.project()))
+    }
+}
+
+pub fn slot(site: &Site, call: &Call, of: journal::Call) -> Slot {
+    (site.cloud.journal).slot(
+        of,
+        &call.urn,
+        &format!("{} {}", cloud_name(site), site.id.project()),
+    )
+}
+
+pub fn repair_slot(site: &Site, self_link: &str) -> Slot {
+    (site.cloud.journal).slot(
+        journal::Call::Repair,
+        links::relative(self_link),
+        cloud_name(site),
+    )
+}
+
+/// Sends a request that takes the resource of `site` from a VM. Its replacement may have the same link or
+/// address, which leaves the VM's inputs unchanged, so the journal tells the VM's next Diff to look.
+pub async fn take_from_vm(site: &Site<'_>, vm: &str, request: Request) -> Result<()> {
+    if !site.cloud.config.read_only {
+        let entry = Entry {
+            id: vm.into(),
+            ..Entry::default()
+        };
+        repair_slot(site, vm).write(entry).await;
+    }
+    site.client().mutate(request).await.map(drop)
 }
 
 /// The work that an earlier run left: what it put in state, and what it journalled before a kill.
 pub fn unfinished(site: &Site, call: &Call, state: &Value) -> Option<Unfinished> {
-    let noted = Notes::of(state).unfinished;
+    let mut noted = Notes::of(state).unfinished;
+    if repair_slot(site, state["selfLink"].str()).read().is_some() {
+        noted.get_or_insert_default().is_disturbed = true;
+    }
     let journalled = slot(site, call, journal::Call::Update).read();
     let Some(entry) = journalled.filter(|entry| entry.id == site.link()) else {
         return noted;

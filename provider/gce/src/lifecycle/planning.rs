@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use google_client::links;
-use pulumi_provider::diff::{Change, Plan, Sides};
+use pulumi_provider::diff::{Action, Change, Plan, Sides};
 use pulumi_provider::model::Effect;
+use pulumi_provider::path::Segment;
 use pulumi_provider::provider::Edit;
 use pulumi_provider::value::NULL;
-use pulumi_provider::{Value, outputs};
+use pulumi_provider::{Value, engine, outputs};
 
 use super::notes::{self, Notes, Unfinished};
 use super::{replacement, state};
@@ -90,6 +91,7 @@ fn may_be_respelled_project(sides: &Sides) -> bool {
 /// The plan that Diff reports.
 pub fn for_engine(site: &Site, edit: &Edit, unfinished: Option<&Unfinished>) -> Plan {
     let (sides, mut plan) = compare(site, edit, &edit.old.state);
+    spell_out_implied(&sides, &mut plan);
     if plan.replaces() {
         replacement::arrange(site, &sides, &mut plan);
     } else if let Some(unfinished) = unfinished {
@@ -99,11 +101,34 @@ pub fn for_engine(site: &Site, edit: &Edit, unfinished: Option<&Unfinished>) -> 
             notes::KEY
         };
         plan.changes.push(Change::at(output, Effect::Local));
-        plan.warnings.push(format!(
-            "an earlier run did not finish its work on {site}; the next update will"
-        ));
+        plan.warnings.push(match unfinished.is_disturbed {
+            true => format!("a disk or an address was taken from {site}; an update gives it what the program declares"),
+            false => format!("an earlier run did not finish its work on {site}; the next update will"),
+        });
     }
     plan
+}
+
+/// The engine can show only values that are in the inputs, so the others are said in words.
+fn spell_out_implied(sides: &Sides, plan: &mut Plan) {
+    for change in &mut plan.changes {
+        change.implied |=
+            change.action != Action::Remove && sides.inputs.at(&change.path).is_null();
+        let mut place = change.path.clone();
+        if place.is_within("pulumiLabels") {
+            place.0[0] = Segment::Key("labels".into());
+        }
+        match sides.desired.at(&place) {
+            _ if !change.implied || change.uncertain => {}
+            _ if change.action == Action::Remove => {
+                engine::info(format!("{} is removed", change.path))
+            }
+            value if value.is_set() => {
+                engine::info(format!("{} becomes {}", change.path, value.to_json()))
+            }
+            _ => {}
+        }
+    }
 }
 
 pub fn preview_create(site: &Site, inputs: &Value) -> Value {
@@ -111,7 +136,9 @@ pub fn preview_create(site: &Site, inputs: &Value) -> Value {
 }
 
 pub fn preview_update(site: &Site, edit: &Edit, unfinished: Option<&Unfinished>) -> Result<Value> {
-    let (sides, plan) = compare(site, edit, &edit.old.state);
+    let mut state = edit.old.state.clone();
+    outputs::arrange(&site.model().fields, &mut state, &edit.inputs);
+    let (sides, plan) = compare(site, edit, &state);
     site.kind.review(site, &sides, &plan)?;
     Ok(match unfinished {
         // The recorded state is not to be trusted, so as little is known as for a new resource.

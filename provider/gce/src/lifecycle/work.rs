@@ -99,9 +99,14 @@ impl<'a> Work<'a> {
         if previewed.touches("project") {
             self.confirm_project(sides.desired["project"].str()).await?;
         }
+        let may_stop = previewed.changes.iter().any(|change| change.effect.stops());
         match &self.unfinished {
             Some(unfinished) if unfinished.create => self.resume_create().await,
-            Some(_) => self.converge(|_| true).await,
+            Some(unfinished) => {
+                let may_stop = may_stop || unfinished.power_state.is_some();
+                self.converge(|change| may_stop || !change.effect.stops())
+                    .await
+            }
             None if previewed
                 .changes
                 .iter()
@@ -115,7 +120,6 @@ impl<'a> Work<'a> {
             }
             // Drift that the preview did not show is left for the next one, and never stops a VM.
             None => {
-                let may_stop = previewed.changes.iter().any(|change| change.effect.stops());
                 let is_previewed = |change: &Change| {
                     previewed.touches(change.path.property())
                         && (may_stop || !change.effect.stops())
@@ -357,6 +361,7 @@ impl<'a> Work<'a> {
             notes.unfinished = self.unfinished;
         });
         self.slot.clear();
+        notes::repair_slot(&self.site, self.state["selfLink"].str()).clear();
         Live {
             id: self.site.link(),
             state: self.state,

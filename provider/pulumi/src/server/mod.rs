@@ -64,13 +64,14 @@ fn error_status(error: &anyhow::Error, secrets: &Secrets) -> Status {
     Status::unknown(secrets.scrub(&format!("{error:#}")))
 }
 
+/// Each sentence names its property. Given the name apart, the engine would print the property's whole
+/// value too, in clear text even if it is secret.
 fn check_failures(failures: &Failures, secrets: &Secrets) -> Vec<rpc::CheckFailure> {
-    std::iter::zip(&failures.0, failures.sentences())
-        .map(|((path, _), sentence)| rpc::CheckFailure {
-            property: path.to_string(),
-            reason: secrets.scrub(&sentence),
-        })
-        .collect()
+    let failure = |sentence: String| rpc::CheckFailure {
+        property: String::new(),
+        reason: secrets.scrub(&sentence),
+    };
+    failures.sentences().map(failure).collect()
 }
 
 type Reply<T> = Result<Response<T>, Status>;

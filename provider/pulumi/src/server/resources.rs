@@ -238,7 +238,8 @@ pub fn diff_response(changes: &[Change], delete_first: bool) -> rpc::DiffRespons
         };
         let diff = rpc::PropertyDiff {
             kind: kind.into(),
-            input_diff: false,
+            // Set against the outputs, an input that is not there would show as a removal.
+            input_diff: change.implied,
         };
         response.detailed_diff.insert(change.path.to_string(), diff);
     }

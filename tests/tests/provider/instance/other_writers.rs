@@ -56,7 +56,9 @@ async fn default_labels_reach_existing_vms_and_leave_them_again() {
     let mut vm = cloud.create(instance().with("labels.team", "ml")).await;
     cloud.configure("defaultLabels", r#"{"env":"dev","team":"any"}"#);
     vm.refresh().await.unwrap();
-    assert_eq!(vm.up().await.unwrap().paths(), ["pulumiLabels.env"]);
+    let preview = vm.up().await.unwrap();
+    assert_eq!(preview.paths(), ["pulumiLabels.env"]);
+    assert_says!(preview.log, "pulumiLabels.env becomes \"dev\"");
     assert_eq!(
         vm.actual().await["labels"],
         json!({ "env": "dev", "team": "ml", ATTRIBUTION: "true" })

@@ -222,8 +222,9 @@ impl Kind for FromTemplateKind {
             &desired,
             &site.id,
         );
-        body.as_object_mut()
-            .map(|body| body.retain(|_, value| *value != json!([])));
+        if let Some(body) = body.as_object_mut() {
+            body.retain(|_, value| *value != json!([]));
+        }
         Ok(Request::post(Api::Compute, &site.id.collection())
             .query(TEMPLATE, link)
             .body(body))
@@ -278,7 +279,8 @@ fn in_zone(mut disk: Json, id: &Id) -> Json {
     }
     // Positions change, and Google numbers these names by position.
     let is_numbered = text(&disk["deviceName"]).starts_with("persistent-disk-");
-    disk.as_object_mut()
-        .map(|disk| disk.retain(|key, _| key != "index" && !(key == "deviceName" && is_numbered)));
+    if let Some(disk) = disk.as_object_mut() {
+        disk.retain(|key, _| key != "index" && !(key == "deviceName" && is_numbered));
+    }
     disk
 }

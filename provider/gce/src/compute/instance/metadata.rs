@@ -92,7 +92,7 @@ pub fn align(site: &Site, sides: &mut Sides) {
         .filter(|key| !sides.state["metadata"][key.as_str()].is_null())
         .collect::<Vec<_>>()
     {
-        sides.keep(&Path::from("metadata").key(key));
+        sides.keep(Path::from("metadata").key(key));
     }
 }
 

@@ -187,7 +187,7 @@ async fn release(site: &Site<'_>, vm: &str, address: &Json) -> Result<bool> {
             let request = Request::post(Api::Compute, &format!("{vm}/deleteAccessConfig"))
                 .query("networkInterface", text(&nic["name"]))
                 .query("accessConfig", text(&config["name"]));
-            site.client().mutate(request).await?;
+            crate::lifecycle::notes::take_from_vm(site, vm, request).await?;
             engine::warn(format!(
                 "{site} was taken from the VM {}, whose {} has no external address now",
                 last_segment(vm),

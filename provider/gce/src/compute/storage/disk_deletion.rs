@@ -11,6 +11,7 @@ use serde_json::{Value as Json, json};
 use time::OffsetDateTime;
 
 use crate::kind::Site;
+use crate::lifecycle::notes;
 use crate::steps;
 use crate::text::NAME;
 use crate::wire::{self, items, text};
@@ -83,7 +84,7 @@ async fn detach(site: &Site<'_>, vm: &str) -> Result<()> {
     if let Some(device) = device_name(site, vm).await? {
         let request =
             Request::post(Api::Compute, &format!("{vm}/detachDisk")).query("deviceName", device);
-        site.client().mutate(request).await?;
+        notes::take_from_vm(site, vm, request).await?;
         engine::warn(format!(
             "{site} was detached from the VM {}",
             last_segment(vm)
