@@ -247,9 +247,16 @@ impl Scenario {
     }
 }
 
-/// Also holds docs/reliability.md to the number of fault points.
+/// Also holds docs/reliability.md to the number of fault points. With the variable `ALL_FAULTS` set, every
+/// resource meets every fault.
 pub fn sweep(subject: &impl Swept) {
     let mut random = fastrand::Rng::with_seed(SEED);
+    let is_thorough = std::env::var_os("ALL_FAULTS").is_some();
+    let per_request = if is_thorough {
+        ALL_FAULTS
+    } else {
+        subject.faults_per_request()
+    };
     let mut cases = Vec::new();
     for scenario in scenarios(subject) {
         for at in 0..on_paused_clock(scenario.count_requests(subject)) {
@@ -257,7 +264,7 @@ pub fn sweep(subject: &impl Swept) {
             let faults = FAULTS
                 .into_iter()
                 .filter(|fault| scenario.has_fixed_name || *fault != KillAndLoseJournal);
-            for fault in random.choose_multiple(faults, subject.faults_per_request()) {
+            for fault in random.choose_multiple(faults, per_request) {
                 let (scenario, refreshes) = (scenario.clone(), random.bool());
                 let name = format!(
                     "{}: {fault:?} at request {at}, refresh: {refreshes}",
@@ -274,7 +281,7 @@ pub fn sweep(subject: &impl Swept) {
     let row = format!("| {name} | {fault_points} |");
     let page = std::fs::read_to_string(root().join("docs/reliability.md")).unwrap();
     assert!(
-        page.contains(&row),
+        is_thorough || page.contains(&row),
         "docs/reliability.md needs the row {row}"
     );
 }

@@ -43,13 +43,6 @@ pub fn keep(fields: &[Field], state: &mut Value, source: &Value) {
 pub fn arrange(fields: &[Field], state: &mut Value, inputs: &Value) {
     for field in fields {
         let given = &inputs[field.name.as_str()];
-        // The cloud leaves out a block that holds only zeros, but the program expects it back.
-        if matches!(field.shape, Shape::Object(_))
-            && given.is_set()
-            && state[field.name.as_str()].is_null()
-        {
-            state.insert(&field.name, Value::new(Kind::Map(Map::new())));
-        }
         let Some(value) = state.get_mut(&field.name) else {
             continue;
         };
@@ -61,6 +54,20 @@ pub fn arrange(fields: &[Field], state: &mut Value, inputs: &Value) {
             items.extend(ranked.into_iter().map(|(_, item)| item));
         }
         with_counterparts(field, value, given, arrange);
+    }
+}
+
+/// The cloud leaves out a block that holds only zeros, but a program that gave one expects it back.
+pub fn restore_blocks(fields: &[Field], state: &mut Value, inputs: &Value) {
+    for field in fields {
+        let name = field.name.as_str();
+        if matches!(field.shape, Shape::Object(_)) && inputs[name].is_set() && state[name].is_null()
+        {
+            state.insert(name, Value::new(Kind::Map(Map::new())));
+        }
+        if let Some(value) = state.get_mut(name) {
+            with_counterparts(field, value, &inputs[name], restore_blocks);
+        }
     }
 }
 

@@ -15,7 +15,6 @@ use pulumi_provider::{Value, engine};
 
 use super::notes::{self, Unfinished};
 use super::{Work, planning};
-
 use crate::journal::Entry;
 use crate::kind::{Proof, Site};
 
@@ -191,11 +190,14 @@ impl Work<'_> {
                 return Err(error);
             };
             // A failed operation can leave a resource behind, which then has to be tracked.
-            if cause != Cause::AlreadyExists && self.look().await? {
+            let exists = cause != Cause::AlreadyExists && self.look().await?;
+            if exists && cause != Cause::InUse {
                 return Err(error);
             }
             self.disown(&request_id);
             match cause {
+                // What it found in use is the work of another request, such as an attachment.
+                _ if exists => return Err(name_taken(&self.site)),
                 Cause::AlreadyExists => return Err(self.clash(error)),
                 Cause::NotReady | Cause::RateLimit => {
                     tokio::time::sleep(

@@ -231,7 +231,7 @@ async fn read(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<Optio
         }
         return Ok(None);
     };
-    let observed = state::observe(site, &raw, &recorded.inputs, prior).await?;
+    let observed = state::observe(site, &raw, prior).await?;
     let mut state = state::complete(site, &observed, &recorded.inputs, prior);
     let mut inputs = recorded.inputs.clone();
     if is_look_up {

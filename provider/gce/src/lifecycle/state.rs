@@ -9,21 +9,22 @@ use super::notes::Notes;
 use crate::kind::Site;
 use crate::labels;
 
-/// What Google reports of the resource, with lists in the order of `inputs`.
-pub async fn observe(site: &Site<'_>, raw: &Json, inputs: &Value, prior: &Value) -> Result<Value> {
+/// What Google reports of the resource.
+pub async fn observe(site: &Site<'_>, raw: &Json, prior: &Value) -> Result<Value> {
     let mut state = site.kind.observe(site, raw, prior).await?;
     let earlier = Notes::of(prior);
     Notes::edit(&mut state, |notes| {
         notes.emulator = earlier.emulator;
         notes.unfinished = earlier.unfinished;
     });
-    outputs::arrange(&site.model().fields, &mut state, inputs);
     Ok(state)
 }
 
 /// The outputs for an observation. `prior` supplies what Google does not report.
 pub fn complete(site: &Site, observed: &Value, inputs: &Value, prior: &Value) -> Value {
     let mut state = observed.clone();
+    outputs::arrange(&site.model().fields, &mut state, inputs);
+    outputs::restore_blocks(&site.model().fields, &mut state, inputs);
     outputs::keep(&site.model().fields, &mut state, prior);
     present(site, &mut state, inputs, prior);
     state

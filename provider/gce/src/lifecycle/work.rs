@@ -113,9 +113,7 @@ impl<'a> Work<'a> {
                 .all(|change| change.effect == Effect::Local) =>
             {
                 let applied = state::as_applied(&self.site, &sides.desired, &sides.state);
-                let mut unchanged = sides.state;
-                outputs::arrange(&self.site.model().fields, &mut unchanged, &sides.inputs);
-                self.state = state::complete(&self.site, &unchanged, &sides.inputs, &applied);
+                self.state = state::complete(&self.site, &sides.state, &sides.inputs, &applied);
                 Ok(())
             }
             // Drift that the preview did not show is left for the next one, and never stops a VM.
@@ -210,7 +208,7 @@ impl<'a> Work<'a> {
             true => state::as_applied(&self.site, &self.sides.desired, &NULL),
             false => self.state.clone(),
         };
-        self.observed = state::observe(&self.site, &raw, &self.edit.inputs, &prior).await?;
+        self.observed = state::observe(&self.site, &raw, &prior).await?;
         self.state = state::complete(&self.site, &self.observed, &self.edit.inputs, &prior);
         self.raw = raw;
         self.sides = planning::compare(&self.site, &self.edit, &self.state).0;

@@ -128,3 +128,18 @@ fn each_input_has_the_effect_that_it_declares() {
 fn a_tag_binding_survives_the_sweep() {
     sweep(&TagBinding);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_binding_is_sent_to_the_endpoint_of_its_location() {
+    // HTTPS goes to the rig's proxy, which refuses it.
+    let cloud = Cloud::start().await;
+    crate::guards::treat_as_google(&cloud);
+    cloud.configure("universeDomain", "sovereign.invalid");
+    cloud.configure("accessToken", "token");
+    let program = tag_binding().with("parent", parent(ZONE, "2").replace(PROJECT, "1"));
+    let refusal = cloud.declare(program).up().await.unwrap_err();
+    assert_says!(
+        refusal,
+        format!("https://{ZONE}-cloudresourcemanager.sovereign.invalid")
+    );
+}

@@ -169,3 +169,14 @@ async fn a_vm_that_is_already_gone_is_deleted_without_error_or_dropped_by_a_refr
     vm.refresh().await.unwrap();
     assert_eq!(vm.id(), "");
 }
+
+#[tokio::test(start_paused = true)]
+async fn going_to_a_named_reservation_is_previewed_as_a_replacement() {
+    let mut vm = Cloud::start().await.create(instance().stoppable()).await;
+    let named = json!({ "key": "compute.googleapis.com/reservation-name", "values": ["held"] });
+    vm.set(
+        "reservationAffinity",
+        json!({ "type": "SPECIFIC_RESERVATION", "specificReservation": named }),
+    );
+    assert_eq!(vm.preview().await.unwrap().op, Op::Replace);
+}
