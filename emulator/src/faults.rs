@@ -49,6 +49,10 @@ pub enum Fault {
         machine_type: Option<String>,
         zones_available: Option<Zones>,
     },
+    /// An insert that fails leaves what it began to make.
+    Leftover {},
+    /// A VM is made on demand, whatever provisioning model it asked for.
+    OnDemand {},
     Queue {
         seconds: Option<f64>,
         #[serde(default)]
@@ -174,6 +178,8 @@ impl Faults {
             Fault::Latency { .. }
             | Fault::Stockout { .. }
             | Fault::Queue { .. }
+            | Fault::Leftover {}
+            | Fault::OnDemand {}
             | Fault::SlowServiceAccount { .. }
             | Fault::StartupScript(_) => false,
             _ => true,

@@ -258,9 +258,13 @@ impl Work {
         let failure = self.failure.take();
         let failure = failure.or_else(|| cloud.atomically(|cloud| self.apply(cloud)).err());
         if failure.is_some() {
-            self.created
-                .iter()
-                .for_each(|path| cloud.store.remove(path));
+            let stays =
+                |fault: &Fault| !self.created.is_empty() && matches!(fault, Fault::Leftover {});
+            if cloud.faults.fire(self.call.route.id, stays).is_none() {
+                self.created
+                    .iter()
+                    .for_each(|path| cloud.store.remove(path));
+            }
         } else {
             compute::instances::after_operation(cloud, &self.call, &self.target);
             tpu::queued::after_operation(cloud, &self.call, &self.target);

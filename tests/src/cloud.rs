@@ -32,6 +32,7 @@ pub struct Parts {
     pub environment: RefCell<HashMap<String, String>>,
     pub config: RefCell<Value>,
     pub(crate) engine_address: String,
+    clock_step: tokio::sync::watch::Sender<Duration>,
     log: EngineLog,
     http: reqwest::Client,
 }
@@ -50,9 +51,11 @@ impl Cloud {
     }
 
     pub async fn with_operation_time(operation_time: Duration) -> Cloud {
-        tokio::spawn(async {
+        let (clock_step, current_step) = tokio::sync::watch::channel(CLOCK_STEP);
+        tokio::spawn(async move {
             loop {
-                tokio::time::sleep(CLOCK_STEP).await;
+                let step = *current_step.borrow();
+                tokio::time::sleep(step).await;
             }
         });
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -86,6 +89,7 @@ impl Cloud {
                 .unwrap(),
             host,
             home,
+            clock_step,
             log,
         }))
     }
@@ -100,6 +104,11 @@ impl Cloud {
         resource.up().await.unwrap();
         self.forget_requests().await;
         resource
+    }
+
+    /// Longer steps let hours pass quickly.
+    pub fn set_clock_step(&self, step: Duration) {
+        self.clock_step.send_replace(step);
     }
 
     pub fn configure(&self, key: &str, value: impl Into<Value>) {
@@ -158,13 +167,24 @@ impl Cloud {
         self.control("DELETE", "faults", Json::Null).await;
     }
 
+    pub async fn preempt(&self, id: &str) {
+        self.control("POST", "preempt", json!({ "name": id })).await;
+    }
+
+    /// Makes every create or start in the zone fail for lack of capacity.
+    pub async fn exhaust(&self, zone: &str) {
+        self.fault(json!({ "kind": "stockout", "zone": zone, "count": 1000 }))
+            .await;
+    }
+
+    /// Whether the rule that was added last has fired.
     pub async fn has_fault_fired(&self) -> bool {
         let rules = self.control("GET", "faults", Json::Null).await;
         rules["faults"]
             .as_array()
             .unwrap()
-            .iter()
-            .any(|rule| rule["fired"] != 0)
+            .last()
+            .is_some_and(|rule| rule["fired"] != 0)
     }
 
     pub async fn requests(&self) -> Vec<Json> {
@@ -239,6 +259,7 @@ impl Cloud {
         let entries = list["items"]
             .as_array()
             .or(list["nodes"].as_array())
+            .or(list["queuedResources"].as_array())
             .into_iter()
             .flatten();
         entries
@@ -269,7 +290,10 @@ impl Cloud {
                     .await
                     .1
                 }
-                None => self.get(operation["name"].as_str().unwrap()).await,
+                None => {
+                    tokio::time::sleep(Duration::from_millis(200)).await;
+                    self.get(operation["name"].as_str().unwrap()).await
+                }
             };
         }
         assert!(operation["error"].is_null(), "{method} {link}: {operation}");

@@ -1,7 +1,7 @@
 //! Changes each input of a Model alone, and holds the result to the rule that the input declares.
 
 use pulumi_gce::wire;
-use pulumi_provider::model::{Effect, Field, Shape, Source};
+use pulumi_provider::model::{Effect, Field, Shape, Source, Wire};
 use serde_json::{Value as Json, json};
 
 use crate::{Cloud, Op, Program, Resource, assert_each_passes};
@@ -105,7 +105,8 @@ async fn change_alone(subject: &impl Subject, pattern: String, field: &Field) {
     let location = wire::location(field).map(|location| location.to_string());
     let key = location
         .as_deref()
-        .and_then(|path| path.rsplit('.').next()?.split('[').next());
+        .and_then(|path| path.rsplit('.').next()?.split('[').next())
+        .or((field.wire == Some(Wire::Mapped(field.name.clone()))).then_some(&*field.name));
     let held = match field.source {
         Source::WriteOnly => cloud.requests().await.into(),
         _ => subject.held(&resource).await,

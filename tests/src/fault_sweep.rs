@@ -7,6 +7,7 @@ use crate::{
     Cloud, Program, Refusal, Resource, Run, assert_each_passes, assert_says, on_paused_clock, root,
 };
 
+const FEW_FAULTS: usize = 2;
 const SEED: u64 = 20;
 pub const ALL_FAULTS: usize = 13;
 
@@ -81,6 +82,11 @@ impl Fault {
 /// A kind of resource to sweep.
 #[allow(async_fn_in_trait)]
 pub trait Swept {
+    /// Its row in docs/reliability.md.
+    fn title(&self) -> String {
+        self.program().token.rsplit(':').next().unwrap().into()
+    }
+
     /// With a generated name, if the kind has one.
     fn program(&self) -> Program;
 
@@ -92,11 +98,19 @@ pub trait Swept {
     /// Changes that are made in place. Null if there are none.
     fn update(&self) -> Json;
 
-    /// Changes that replace.
+    /// Changes that replace. Null to sweep only the create.
     fn replacement(&self) -> Json;
 
     /// Makes what the programs refer to.
     async fn prepare(&self, _cloud: &Cloud) {}
+
+    /// Whether to sweep the repair after a preemption too.
+    fn is_preemptible(&self) -> bool {
+        false
+    }
+
+    /// The faults that hold in every run, such as a zone's lack of capacity.
+    async fn hamper(&self, _cloud: &Cloud) {}
 
     /// How many of this kind the emulator holds, apart from what `prepare` made.
     async fn count(&self, cloud: &Cloud) -> usize;
@@ -104,9 +118,9 @@ pub trait Swept {
     /// Further checks, once the stack has converged. `kept_journal` is false if it was wiped.
     async fn verify(&self, _resource: &Resource, _kept_journal: bool) {}
 
-    /// How many of the faults, drawn by the seed, to try at each request.
+    /// How many of the faults, drawn by the seed, to try at each request. Beyond two, one is always a kill.
     fn faults_per_request(&self) -> usize {
-        2
+        FEW_FAULTS
     }
 }
 
@@ -128,6 +142,12 @@ fn scenarios(subject: &impl Swept) -> Vec<Scenario> {
         after,
         has_fixed_name,
     };
+    if subject.replacement().is_null() {
+        return vec![
+            scenario("create", true, None, Some(named.clone())),
+            scenario("create unnamed", false, None, Some(generated.clone())),
+        ];
+    }
     let replaced = |program: &Program| Some(program.clone().with_all(&subject.replacement()));
     let mut scenarios = vec![
         scenario("create", true, None, Some(named.clone())),
@@ -140,6 +160,14 @@ fn scenarios(subject: &impl Swept) -> Vec<Scenario> {
             true,
             Some(&named),
             Some(named.clone().with_all(&subject.update())),
+        ));
+    }
+    if subject.is_preemptible() {
+        scenarios.push(scenario(
+            "repair",
+            true,
+            Some(&generated),
+            Some(generated.clone()),
         ));
     }
     if named.inputs != generated.inputs {
@@ -163,9 +191,13 @@ impl Scenario {
     async fn prepare(&self, subject: &impl Swept) -> Resource {
         let cloud = Cloud::start().await;
         subject.prepare(&cloud).await;
+        subject.hamper(&cloud).await;
         let mut resource = cloud.declare(self.before.clone().or(self.after.clone()).unwrap());
         if self.before.is_some() {
             resource.up_without_preview().await.unwrap();
+        }
+        if self.name == "repair" {
+            cloud.preempt(resource.id()).await;
         }
         resource.program = self.after.clone().unwrap_or(resource.program.clone());
         cloud.forget_requests().await;
@@ -193,7 +225,7 @@ impl Scenario {
     async fn survive(self, subject: &impl Swept, fault: Fault, at: usize, refreshes: bool) {
         let mut resource = self.prepare(subject).await;
         let cloud = resource.cloud.clone();
-        let numeric_id = resource.output("instanceId");
+        let (id, numeric_id) = (resource.id().to_owned(), resource.output("instanceId"));
         cloud.fault(fault.rule(at)).await;
         let act = async |resource: &mut Resource, run: &Run| self.act(resource, run).await;
         let first = match fault {
@@ -210,6 +242,7 @@ impl Scenario {
             first.unwrap_err()
         );
         cloud.clear_faults().await;
+        subject.hamper(&cloud).await;
         let kept_journal = fault != KillAndLoseJournal;
         if !kept_journal {
             cloud
@@ -238,6 +271,10 @@ impl Scenario {
         );
         assert_eq!(cloud.journal().len(), 0);
         subject.verify(&resource, kept_journal).await;
+        // Without the journal, a repair that had deleted the resource is like a deletion by someone else.
+        if self.name == "repair" && kept_journal {
+            assert_eq!(resource.id(), id);
+        }
         if self.name == "update" {
             assert_eq!(resource.output("instanceId"), numeric_id);
         }
@@ -264,7 +301,11 @@ pub fn sweep(subject: &impl Swept) {
             let faults = FAULTS
                 .into_iter()
                 .filter(|fault| scenario.has_fixed_name || *fault != KillAndLoseJournal);
-            for fault in random.choose_multiple(faults, per_request) {
+            let mut drawn = random.choose_multiple(faults, per_request);
+            if subject.faults_per_request() > FEW_FAULTS && !drawn.contains(&KillAfter) {
+                drawn[0] = KillAfter;
+            }
+            for fault in drawn {
                 let (scenario, refreshes) = (scenario.clone(), random.bool());
                 let name = format!(
                     "{}: {fault:?} at request {at}, refresh: {refreshes}",
@@ -277,8 +318,7 @@ pub fn sweep(subject: &impl Swept) {
         }
     }
     let fault_points = assert_each_passes(cases.into_iter());
-    let name = subject.program().token.rsplit(':').next().unwrap();
-    let row = format!("| {name} | {fault_points} |");
+    let row = format!("| {} | {fault_points} |", subject.title());
     let page = std::fs::read_to_string(root().join("docs/reliability.md")).unwrap();
     assert!(
         is_thorough || page.contains(&row),

@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::ZONE;
 
 pub const INSTANCE: &str = "gce:compute/instance:Instance";
+pub const TPU_ZONE: &str = "us-central1-c";
 pub const TPU: &str = "gce:tpu/v2Vm:V2Vm";
 
 /// A resource's type and inputs, as a program declares them.
@@ -52,8 +53,14 @@ pub fn instance() -> Program {
 }
 
 pub fn tpu() -> Program {
-    let inputs = json!({ "zone": "us-central1-c", "runtimeVersion": "tpu-ubuntu2204-base" });
+    let inputs = json!({ "zone": TPU_ZONE, "runtimeVersion": "tpu-ubuntu2204-base" });
     Program::new(TPU, inputs)
+}
+
+pub fn queued_resource() -> Program {
+    let node = json!({ "acceleratorType": "v5litepod-8", "runtimeVersion": "v2-alpha-tpuv5-lite" });
+    let inputs = json!({ "zone": TPU_ZONE, "tpu": { "nodeSpecs": [{ "node": node }] } });
+    Program::new("gce:tpu/v2QueuedResource:V2QueuedResource", inputs)
 }
 
 pub fn secret(value: impl Into<Value>) -> Value {

@@ -10,7 +10,7 @@ use pulumi_provider::value::{Kind, NULL};
 use pulumi_provider::{Path, Value};
 use serde_json::Value as Json;
 
-use crate::run::checked;
+use crate::run::{Answer, checked};
 use crate::{Cloud, Program, Refusal, Run};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,6 +43,8 @@ pub struct Stored {
     pub id: String,
     pub inputs: Value,
     pub state: Value,
+    /// The engine reads the resource before each update.
+    pub refreshes_first: bool,
     has_init_errors: bool,
     /// Deleted for a replacement that has not been made yet.
     is_pending_replacement: bool,
@@ -148,8 +150,8 @@ impl Resource {
         let mut preview = self.plan(&run).await?;
         preview.outputs = match preview.op {
             Op::Same => self.stored.state.clone(),
-            Op::Update => self.call_update(&run, &preview.inputs, true).await?,
-            Op::Create | Op::Replace => self.call_create(&run, &preview.inputs, true).await?.1,
+            Op::Update => self.call_update(&run, &preview.inputs, true).await?.state,
+            Op::Create | Op::Replace => self.call_create(&run, &preview.inputs, true).await?.state,
         };
         preview.log = self.cloud.take_log();
         assert_eq!(
@@ -162,8 +164,9 @@ impl Resource {
 
     /// Previews and then acts. Also asserts that whatever the preview gave as known came true.
     pub async fn up(&mut self) -> Result<Preview, Refusal> {
-        let preview = self.preview().await?;
         let run = Run::start(&self.cloud).await?;
+        self.refresh_if_asked(&run).await?;
+        let preview = self.preview().await?;
         self.carry_out(&run, &preview).await?;
         assert_foreseen(&preview.outputs, &self.stored.state, &Path::default());
         Ok(preview)
@@ -175,8 +178,16 @@ impl Resource {
     }
 
     pub async fn up_in(&mut self, run: &Run) -> Result<(), Refusal> {
+        self.refresh_if_asked(run).await?;
         let plan = self.plan(run).await?;
         self.carry_out(run, &plan).await
+    }
+
+    async fn refresh_if_asked(&mut self, run: &Run) -> Result<(), Refusal> {
+        if self.exists() && self.stored.refreshes_first {
+            self.stored = self.call_read(run, &self.stored).await?;
+        }
+        Ok(())
     }
 
     /// Kills the engine and the provider as soon as a fault rule has fired. Returns whether one did.
@@ -304,10 +315,10 @@ impl Resource {
         match plan.op {
             Op::Same => self.stored.inputs = plan.inputs.clone(),
             Op::Update => match self.call_update(run, &plan.inputs, false).await {
-                Ok(state) => self.record(self.id().to_owned(), plan.inputs.clone(), state, false),
+                Ok(answer) => self.record(answer, plan.inputs.clone(), false),
                 Err(refusal) => {
-                    if let Some((id, state)) = refusal.partial.clone() {
-                        self.record(id, self.stored.inputs.clone(), state, true);
+                    if let Some(answer) = refusal.partial.clone() {
+                        self.record(answer, self.stored.inputs.clone(), true);
                     }
                     return Err(refusal);
                 }
@@ -321,11 +332,11 @@ impl Resource {
                 let made = created
                     .as_ref()
                     .map_or_else(|refusal| refusal.partial.as_ref(), Some);
-                if let Some((id, state)) = made.cloned() {
+                if let Some(answer) = made.cloned() {
                     if plan.op == Op::Replace && !plan.delete_first {
                         self.doomed.push(self.stored.clone());
                     }
-                    self.record(id, plan.inputs.clone(), state, created.is_err());
+                    self.record(answer, plan.inputs.clone(), created.is_err());
                 }
                 created?;
             }
@@ -333,7 +344,12 @@ impl Resource {
         self.delete_doomed(run).await
     }
 
-    fn record(&mut self, id: String, inputs: Value, state: Value, has_init_errors: bool) {
+    fn record(&mut self, answer: Answer, inputs: Value, has_init_errors: bool) {
+        let Answer {
+            id,
+            state,
+            refreshes_first,
+        } = answer;
         assert!(
             !state.has_unknown(),
             "a real result holds an unknown: {state:?}"
@@ -342,6 +358,7 @@ impl Resource {
             id,
             inputs,
             state,
+            refreshes_first,
             has_init_errors,
             is_pending_replacement: false,
         };
@@ -385,7 +402,7 @@ impl Resource {
         run: &Run,
         inputs: &Value,
         preview: bool,
-    ) -> Result<(String, Value), Refusal> {
+    ) -> Result<Answer, Refusal> {
         let request = rpc::CreateRequest {
             urn: self.urn.clone(),
             properties: Some(encode(inputs)),
@@ -394,10 +411,14 @@ impl Resource {
             ..Default::default()
         };
         let response = run.client.clone().create(request).await?.into_inner();
-        Ok((response.id, decode(response.properties)))
+        Ok(Answer {
+            id: response.id,
+            state: decode(response.properties),
+            refreshes_first: response.refresh_before_update,
+        })
     }
 
-    async fn call_update(&self, run: &Run, news: &Value, preview: bool) -> Result<Value, Refusal> {
+    async fn call_update(&self, run: &Run, news: &Value, preview: bool) -> Result<Answer, Refusal> {
         let request = rpc::UpdateRequest {
             id: self.id().into(),
             urn: self.urn.clone(),
@@ -409,14 +430,12 @@ impl Resource {
             preview,
             ..Default::default()
         };
-        Ok(decode(
-            run.client
-                .clone()
-                .update(request)
-                .await?
-                .into_inner()
-                .properties,
-        ))
+        let response = run.client.clone().update(request).await?.into_inner();
+        Ok(Answer {
+            id: self.id().into(),
+            state: decode(response.properties),
+            refreshes_first: response.refresh_before_update,
+        })
     }
 
     async fn call_read(&self, run: &Run, stored: &Stored) -> Result<Stored, Refusal> {
@@ -432,6 +451,7 @@ impl Resource {
             id: response.id,
             inputs: decode(response.inputs),
             state: decode(response.properties),
+            refreshes_first: response.refresh_before_update,
             ..Stored::default()
         })
     }

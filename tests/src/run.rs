@@ -19,11 +19,19 @@ pub struct Run {
     server: AbortHandle,
 }
 
+/// What a create or an update gives the engine to record.
+#[derive(Clone)]
+pub struct Answer {
+    pub id: String,
+    pub state: Value,
+    pub refreshes_first: bool,
+}
+
 /// An error from the provider, or its Check failures, one on each line.
 pub struct Refusal {
     pub message: String,
     /// The id and state that the engine is to record all the same.
-    pub partial: Option<(String, Value)>,
+    pub partial: Option<Answer>,
 }
 
 impl fmt::Display for Refusal {
@@ -39,7 +47,11 @@ impl From<tonic::Status> for Refusal {
             .details;
         let partial = details.first().map(|detail| {
             let failed = rpc::ErrorResourceInitFailed::decode(&detail.value[..]).unwrap();
-            (failed.id, decode(failed.properties))
+            Answer {
+                id: failed.id,
+                state: decode(failed.properties),
+                refreshes_first: failed.refresh_before_update,
+            }
         });
         Refusal {
             message: status.message().into(),

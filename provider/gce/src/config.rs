@@ -12,7 +12,7 @@ use pulumi_provider::{Value, engine};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::kind::DeletionPolicy;
+use crate::kind::{DeletionPolicy, Remedy};
 use crate::text;
 
 /// Settings for the `gce` provider. A setting that is left out is read from the environment each
@@ -78,6 +78,13 @@ pub struct Config {
     pub deletion_policy: Option<DeletionPolicy>,
     /// Metadata keys, such as `ssh-keys`, that other tools may write on any VM.
     pub unmanaged_metadata_keys: Vec<String>,
+    /// What `pulumi up` does about a preempted TPU that names no `onPreemption` of its own.
+    #[schemars(transform = assumed("recreate"))]
+    pub on_preemption: Option<Remedy>,
+    /// What `pulumi up` does about a VM or a queued resource whose time is up, and that names no `onExpiry`
+    /// of its own.
+    #[schemars(transform = assumed("leave"))]
+    pub on_expiry: Option<Remedy>,
     /// Refuse every call that would change something. Previews, refreshes and imports still work.
     pub read_only: bool,
 
@@ -207,6 +214,15 @@ impl Config {
                 .map(|zone| links::region_of(zone).into());
         }
         Ok(config)
+    }
+
+    /// Whether the resource with these inputs or outputs is made again after a preemption.
+    pub fn recreates_preempted(&self, resource: &Value) -> bool {
+        Remedy::of(&resource["onPreemption"]).or(self.on_preemption) != Some(Remedy::Leave)
+    }
+
+    pub fn recreates_expired(&self, resource: &Value) -> bool {
+        Remedy::of(&resource["onExpiry"]).or(self.on_expiry) == Some(Remedy::Recreate)
     }
 
     /// The default for a part of an id: `project`, `region` or `zone`.

@@ -23,6 +23,9 @@ pub struct Entry {
     /// The power state that a VM is to have once its update is done.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub power_state: Option<String>,
+    /// The resource is being deleted, to be made again under this id.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub remake: bool,
 }
 
 #[derive(Serialize, Deserialize)]

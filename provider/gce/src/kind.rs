@@ -1,6 +1,7 @@
 //! What makes one kind of resource differ from the others.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
@@ -18,6 +19,7 @@ use crate::cloud::Cloud;
 use crate::config::Config;
 use crate::id::Id;
 use crate::lifecycle::Work;
+use crate::lifecycle::fallback::Anchor;
 use crate::{text, wire};
 
 pub struct Spec {
@@ -61,6 +63,20 @@ pub enum DeletionPolicy {
     Delete,
     Prevent,
     Abandon,
+}
+
+/// What to do about a machine that Google has ended.
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Remedy {
+    Recreate,
+    Leave,
+}
+
+impl Remedy {
+    pub fn of(value: &Value) -> Option<Remedy> {
+        serde_json::from_value(value.to_json()).ok()
+    }
 }
 
 /// How to tell, after an interruption, that a resource is the one that our insert made.
@@ -196,8 +212,37 @@ pub trait Kind: Sync {
         false
     }
 
-    fn refreshes_before_update(&self, _cloud: &Cloud, _state: &Value) -> bool {
+    /// Whether Google may end the resource at any time, and `pulumi up` should then make it again.
+    fn is_perishable(&self, _config: &Config, _state: &Value) -> bool {
         false
+    }
+
+    /// Whether giving the resource up gives up capacity that someone else may take.
+    fn holds_capacity(&self) -> bool {
+        false
+    }
+
+    /// The inputs that tie a new resource to a zone or a region.
+    fn anchors(&self, _inputs: &Value) -> Vec<Anchor> {
+        Vec::new()
+    }
+
+    /// Whether something that an earlier resource of this name left in the zone is waiting for this one.
+    async fn is_awaited(&self, _site: &Site<'_>, _desired: &Value) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// How long these inputs ask a create to wait, beyond the time that Google's operation takes.
+    fn patience(&self, _inputs: &Value) -> Duration {
+        Duration::ZERO
+    }
+
+    /// Adds to `desired` what the program leaves open, and a resource that is made again keeps from `old`.
+    fn inherit(&self, _old: &Sides, _desired: &mut Value) {}
+
+    /// The state to keep for a resource that is gone because Google ended it as the program asked.
+    fn remains(&self, _site: &Site, _state: &Value) -> Option<Value> {
+        None
     }
 
     async fn fetch(&self, site: &Site<'_>) -> Result<Option<Json>> {

@@ -2,9 +2,10 @@
 
 use pulumi_provider::Value;
 use pulumi_provider::check::Failures;
-use pulumi_provider::diff::{Plan, Sides};
+use pulumi_provider::diff::{IMPORTED, Plan, Sides};
 use pulumi_provider::path::{Path, Segment};
 use pulumi_provider::rules::*;
+use pulumi_provider::value::NULL;
 use schemars::JsonSchema;
 
 use crate::config::{AttributionStrategy, Config};
@@ -128,7 +129,13 @@ pub fn present(state: &mut Value, inputs: &Value, also_ours: &Value) {
         .collect()
     };
     state.insert("labels", among(&[&inputs["labels"]]));
-    state.insert("pulumiLabels", among(&[&inputs["labels"], also_ours]));
+    // What an import found is not ours until a program declares it.
+    let declared = if inputs[IMPORTED].is_true() {
+        &NULL
+    } else {
+        &inputs["labels"]
+    };
+    state.insert("pulumiLabels", among(&[declared, also_ours]));
     state.insert("effectiveLabels", all);
 }
 

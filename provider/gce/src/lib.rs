@@ -3,6 +3,7 @@
 //! Each resource is a [`kind::Kind`]: a struct that declares its properties, and hooks for what the
 //! declaration cannot say. [`lifecycle`] does the rest, in the same way for all of them.
 
+pub mod clock;
 pub mod cloud;
 pub mod common;
 pub mod compute;

@@ -1,5 +1,6 @@
 //! Copies properties to and from the API's JSON, guided by the Model.
 
+pub use google_client::json::{items, text};
 use pulumi_provider::model::{Effect, Field, Shape, Source, Wire};
 use pulumi_provider::path::Segment;
 use pulumi_provider::{Path, Value};
@@ -13,7 +14,12 @@ pub fn location(field: &Field) -> Option<Path> {
     match &field.wire {
         Some(Wire::Api(path)) => Some(path.as_str().into()),
         Some(Wire::Mapped(_)) => None,
-        None if field.is_input() && field.effect == Effect::Local => None,
+        None if field.is_input()
+            && field.effect == Effect::Local
+            && field.source != Source::WriteOnly =>
+        {
+            None
+        }
         None => Some(Path::default().key(&field.name)),
     }
 }
@@ -177,12 +183,4 @@ pub fn read_value(shape: &Shape, json: &Json) -> Value {
             }
         }
     }
-}
-
-pub fn items(list: &Json) -> &[Json] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub fn text(json: &Json) -> &str {
-    json.as_str().unwrap_or("")
 }

@@ -5,7 +5,10 @@ use std::time::Duration;
 
 use serde_json::Value as Json;
 
+use crate::json::items;
 use crate::links;
+
+const ZONES_AVAILABLE: &str = "zones with capacity";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
@@ -67,6 +70,14 @@ impl ApiError {
             from_operation: false,
             facts: Vec::new(),
         }
+    }
+
+    /// The zones that Google says have the capacity that this one lacks.
+    pub fn zones_available(&self) -> impl Iterator<Item = &str> {
+        let lists = (self.facts.iter()).filter_map(|fact| fact.strip_prefix(ZONES_AVAILABLE));
+        lists
+            .flat_map(|list| list.split([':', ',', ' ']))
+            .filter(|zone| !zone.is_empty())
     }
 
     /// For a part of a resource that a look has shown not to be there.
@@ -154,10 +165,6 @@ impl ApiError {
     }
 }
 
-fn items(list: &Json) -> &[Json] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
 /// Immediate errors spell reasons in camelCase, and operations in UPPER_SNAKE.
 fn cause_of_reason(reason: &str, message: &str) -> Option<Cause> {
     let is_per_minute = message.contains("per minute") || message.contains("PerMinute");
@@ -170,6 +177,7 @@ fn cause_of_reason(reason: &str, message: &str) -> Option<Cause> {
         "quotaexceeded" | "resourceexhausted" if is_per_minute => Cause::RateLimit,
         "quotaexceeded" => Cause::Quota,
         "resourceexhausted" if message.to_lowercase().contains("quota limit") => Cause::Quota,
+        "resourceexhausted" if message.contains("capacity") => Cause::Stockout,
         "zoneresourcepoolexhausted" | "zoneresourcepoolexhaustedwithdetails" => Cause::Stockout,
         "resourcenotready" | "operationinprogress" => Cause::NotReady,
         "aborted" if message.contains("policy") => Cause::Stale,
@@ -218,7 +226,7 @@ fn facts(detail: &Json) -> Vec<String> {
         ("permission", lookup(&["permission"])),
         ("metric", lookup(&["metricName", "quota_metric"])),
         ("limit", lookup(&["limit", "quota_limit_value"])),
-        ("zones with capacity", lookup(&["zonesAvailable"])),
+        (ZONES_AVAILABLE, lookup(&["zonesAvailable"])),
     ];
     (labelled.into_iter())
         .filter_map(|(label, value)| Some(format!("{label}: {}", value?)))

@@ -6,6 +6,7 @@ mod endpoints;
 mod environment;
 pub mod error;
 mod http;
+pub mod json;
 pub mod links;
 mod operations;
 mod request;

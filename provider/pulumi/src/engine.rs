@@ -1,6 +1,7 @@
 //! Messages to the engine. Each goes to the row of the resource whose call is being served, with
 //! that call's secrets scrubbed.
 
+use std::cell::RefCell;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -19,6 +20,7 @@ struct Row {
     urn: String,
     secrets: Arc<Secrets>,
     outbox: mpsc::UnboundedSender<LogRequest>,
+    phase: RefCell<Option<String>>,
 }
 
 tokio::task_local! {
@@ -36,6 +38,18 @@ pub fn info(message: impl AsRef<str>) {
 /// Sets the row's status line.
 pub fn status(message: impl AsRef<str>) {
     log(LogSeverity::Info, message.as_ref(), true);
+}
+
+/// Sets a status that lasts, such as what the resource is waiting for. A repeat is not sent.
+pub fn enter_phase(phase: String) {
+    if current_phase().as_ref() != Some(&phase) {
+        status(&phase);
+        let _ = ROW.try_with(|row| row.phase.replace(Some(phase)));
+    }
+}
+
+pub fn current_phase() -> Option<String> {
+    ROW.try_with(|row| row.phase.borrow().clone()).ok()?
 }
 
 fn log(severity: LogSeverity, message: &str, ephemeral: bool) {
@@ -74,6 +88,7 @@ impl Engine {
             urn: urn.into(),
             secrets,
             outbox,
+            phase: RefCell::default(),
         };
         let deliver = async {
             while let Some(message) = messages.recv().await {

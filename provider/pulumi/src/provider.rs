@@ -102,7 +102,8 @@ impl From<anyhow::Error> for Failure {
 /// One request from the engine.
 pub struct Call {
     pub urn: String,
-    timeout: Duration,
+    /// From the `customTimeouts` option.
+    custom_timeout: Option<Duration>,
     cancelled: CancellationToken,
 }
 
@@ -121,9 +122,7 @@ impl Call {
         let custom = Duration::try_from_secs_f64(timeout).ok();
         Call {
             urn: urn.into(),
-            timeout: custom
-                .filter(|time| !time.is_zero())
-                .unwrap_or(DEFAULT_TIMEOUT),
+            custom_timeout: custom.filter(|time| !time.is_zero()),
             cancelled: cancelled.clone(),
         }
     }
@@ -140,11 +139,23 @@ impl Call {
 
     /// Runs `work` until it ends, the call times out, or the run is cancelled.
     pub async fn bounded<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.bounded_with(Duration::ZERO, work).await
+    }
+
+    /// Like [`Call::bounded`], for work that is meant to spend `waiting` on top of the usual time.
+    pub async fn bounded_with<T>(
+        &self,
+        waiting: Duration,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let timeout = self
+            .custom_timeout
+            .unwrap_or(DEFAULT_TIMEOUT.saturating_add(waiting));
         tokio::select! {
             biased;
             () = self.cancelled.cancelled() => Err(Interrupted::Cancelled.into()),
             result = work => result,
-            () = tokio::time::sleep(self.timeout) => Err(Interrupted::TimedOut(self.timeout).into()),
+            () = tokio::time::sleep(timeout) => Err(Interrupted::TimedOut(timeout).into()),
         }
     }
 }

@@ -48,7 +48,7 @@ macro_rules! plain_rules {
 plain_rules! {
     /// A change replaces the resource. Nested fields inherit a change rule.
     Replace: "x-effect" = "Replace";
-    /// A change is only recorded in state. The field is sent only if it also names an [`Api`].
+    /// A change is only recorded in state. The field is sent only if it is [`WriteOnly`] or names an [`Api`].
     Local: "x-effect" = "Local";
     /// The cloud fills the field in when it is unset, so leaving it out is never a change.
     Computed: "x-source" = "Computed";

@@ -7,7 +7,7 @@ use tokio::process::Command;
 use crate::stack::{Stack, emulator, provider_binary};
 
 /// Sends the CLI a signal while the emulator holds back its answer to `method`.
-async fn interrupt(stack: &Stack, cloud: &Cloud, method: &str, signal: &str) {
+pub async fn interrupt(stack: &Stack, cloud: &Cloud, method: &str, signal: &str) {
     cloud
         .fault(json!({ "method": method, "kind": "hangAfter" }))
         .await;
@@ -47,7 +47,7 @@ async fn interrupt(stack: &Stack, cloud: &Cloud, method: &str, signal: &str) {
 async fn after_ctrl_c_or_a_kill_the_next_up_ends_with_one_running_vm() {
     for signal in ["-INT", "-KILL"] {
         let cloud = emulator().await;
-        let stack = Stack::on(&cloud, "minimal").await;
+        let stack = Stack::on(&cloud, "tests/programs/minimal").await;
         interrupt(&stack, &cloud, "compute.instances.insert", signal).await;
         stack.up().await;
         assert_eq!(

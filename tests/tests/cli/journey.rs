@@ -21,7 +21,7 @@ async fn counts(cloud: &Cloud) -> [usize; 2] {
 #[tokio::test]
 async fn a_vm_and_a_tpu_go_through_their_whole_life() {
     let cloud = emulator().await;
-    let stack = Stack::on(&cloud, "journey").await;
+    let stack = Stack::on(&cloud, "tests/programs/journey").await;
 
     assert_eq!(
         stack.planned().await,
@@ -127,7 +127,7 @@ async fn a_vm_and_a_tpu_go_through_their_whole_life() {
 #[tokio::test]
 async fn the_schema_passes_pulumis_own_check() {
     let cloud = emulator().await;
-    let stack = Stack::on(&cloud, "minimal").await;
+    let stack = Stack::on(&cloud, "tests/programs/minimal").await;
     let schema = root().join("schema.json");
     assert_eq!(
         stack
@@ -141,7 +141,7 @@ async fn the_schema_passes_pulumis_own_check() {
 #[tokio::test]
 async fn the_debug_log_shows_requests_without_their_values() {
     let cloud = emulator().await;
-    let mut stack = Stack::on(&cloud, "minimal").await;
+    let mut stack = Stack::on(&cloud, "tests/programs/minimal").await;
     stack.environment.insert("GCE_LOG".into(), "debug".into());
     let text = stack.run(&["up", "--yes", "--skip-preview"]).await.text;
     assert_says!(
@@ -156,7 +156,7 @@ async fn the_debug_log_shows_requests_without_their_values() {
 #[tokio::test]
 async fn a_refusal_shows_no_secret_and_a_default_label_shows_as_no_removal() {
     let cloud = emulator().await;
-    let stack = Stack::on(&cloud, "minimal").await;
+    let stack = Stack::on(&cloud, "tests/programs/minimal").await;
     stack.up().await;
     stack
         .configure(&[r#"gce:defaultLabels={"env":"dev"}"#])

@@ -1,5 +1,6 @@
 //! A few whole journeys through the real Pulumi CLI. `make test` builds what they need.
 
+mod accelerators;
 mod interruptions;
 mod journey;
 mod real_project;

@@ -39,7 +39,7 @@ async fn live_and_clean_up(mut stack: Stack, with_tpu: bool) {
 #[tokio::test]
 async fn the_life_cycle_for_a_real_project_passes_on_the_emulator() {
     let cloud = emulator().await;
-    live_and_clean_up(Stack::on(&cloud, "journey").await, false).await;
+    live_and_clean_up(Stack::on(&cloud, "tests/programs/journey").await, false).await;
     assert_eq!(cloud.names("zones/us-central1-a/instances").await, [""; 0]);
 }
 
@@ -56,5 +56,9 @@ async fn on_google_cloud() {
     );
     environment.retain(|name, _| name != "GCE_EMULATOR_HOST" && !name.starts_with("PULUMI_"));
     let with_tpu = environment.contains_key("WITH_TPU");
-    live_and_clean_up(Stack::new("journey", environment).await, with_tpu).await;
+    live_and_clean_up(
+        Stack::new("tests/programs/journey", environment).await,
+        with_tpu,
+    )
+    .await;
 }

@@ -33,7 +33,7 @@ impl Stack {
         Stack::new(program, environment).await
     }
 
-    /// `program` is a folder under tests/programs.
+    /// `program` is a folder of the checkout.
     pub async fn new(program: &str, mut environment: BTreeMap<String, String>) -> Stack {
         let folder = TempDir::new().unwrap();
         let path = folder.path().display().to_string();
@@ -60,7 +60,7 @@ impl Stack {
         };
 
         std::fs::create_dir(stack.program()).unwrap();
-        for file in std::fs::read_dir(root().join("tests/programs").join(program)).unwrap() {
+        for file in std::fs::read_dir(root().join(program)).unwrap() {
             let file = file.unwrap();
             std::fs::copy(file.path(), stack.program().join(file.file_name())).unwrap();
         }

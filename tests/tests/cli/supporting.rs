@@ -10,7 +10,7 @@ async fn vms_and_tpus_come_up_with_new_accounts_and_settle() {
     cloud
         .fault(json!({ "kind": "slowServiceAccount", "seconds": 1, "count": 2 }))
         .await;
-    let stack = Stack::on(&cloud, "machines").await;
+    let stack = Stack::on(&cloud, "tests/programs/machines").await;
     assert_eq!(stack.planned().await.len(), 9);
     assert_eq!(
         stack.up().await,
@@ -37,7 +37,7 @@ async fn vms_and_tpus_come_up_with_new_accounts_and_settle() {
 #[tokio::test]
 async fn replacing_a_disk_and_an_address_keeps_the_vm_that_uses_them() {
     let cloud = emulator().await;
-    let stack = Stack::on(&cloud, "dependants").await;
+    let stack = Stack::on(&cloud, "tests/programs/dependants").await;
     let before = stack.up().await;
     let vm = cloud.get(before["vmId"].as_str().unwrap()).await;
 

@@ -4,6 +4,7 @@
 
 mod attachments;
 mod credentials;
+mod fallback;
 mod fault_sweep;
 mod functions;
 mod golden;

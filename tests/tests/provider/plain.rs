@@ -16,11 +16,6 @@ pub struct Plain {
     pub replacement: Json,
 }
 
-pub fn program(token: &'static str, inputs: Json) -> Program {
-    let inputs = inputs.into();
-    Program { token, inputs }
-}
-
 pub fn joined(mut first: Json, second: Json) -> Json {
     let second = second.as_object().unwrap().clone();
     first.as_object_mut().unwrap().extend(second);

@@ -6,6 +6,7 @@ use super::{attachments, machine, nics, power, scheduling, settings, templates};
 use crate::call::Call;
 use crate::compute::{disks, keys, resource};
 use crate::error::{Error, Result, ensure};
+use crate::faults::Fault;
 use crate::json::Fields;
 use crate::state::claims::member_key;
 use crate::state::{Cloud, path};
@@ -28,6 +29,13 @@ pub fn insert(cloud: &mut Cloud, call: &Call) -> Result {
     settings::settle(cloud, &mut vm)?;
     scheduling::settle(&mut vm["scheduling"])?;
     scheduling::check_patience(&vm, &call.body["params"])?;
+    if cloud
+        .faults
+        .fire(call.route.id, |it| matches!(it, Fault::OnDemand {}))
+        .is_some()
+    {
+        vm["scheduling"]["provisioningModel"] = "STANDARD".into();
+    }
     machine::settle(cloud, &mut vm)?;
     let policies = vm.unset("resourcePolicies");
     disks::attach_policies(cloud, &at, &mut vm, &policies)?;

@@ -115,6 +115,7 @@ fn limit_run_time(cloud: &mut Cloud, vm: &mut Value) -> Result {
         let vm = cloud
             .store
             .path_with_id(&id)
+            .filter(|at| cloud.passing_status(at) != Some("PENDING"))
             .and_then(|at| cloud.store.get(at));
         if let Some(vm) =
             vm.filter(|vm| vm["resourceStatus"]["scheduling"]["terminationTimestamp"] == stamp)
@@ -124,6 +125,20 @@ fn limit_run_time(cloud: &mut Cloud, vm: &mut Value) -> Result {
         }
     });
     Ok(())
+}
+
+/// The time of a flex-start VM counts from the end of its wait.
+pub fn leave_queue(cloud: &mut Cloud, at: &str) {
+    let vm = cloud
+        .store
+        .get(at)
+        .filter(|vm| vm["scheduling"]["provisioningModel"] == "FLEX_START");
+    if let Some(mut vm) = vm {
+        match limit_run_time(cloud, &mut vm) {
+            Ok(()) => cloud.store.put(at, vm),
+            Err(_) => drop(terminate(cloud, vm)),
+        }
+    }
 }
 
 /// Ends a VM as its termination action says.

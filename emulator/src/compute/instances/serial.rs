@@ -12,6 +12,9 @@ use crate::state::{Cloud, path};
 
 /// Notes the boot, if this successful operation booted a VM.
 pub fn after_operation(cloud: &mut Cloud, call: &Call, target: &str) {
+    if call.route.id == "compute.instances.insert" {
+        super::power::leave_queue(cloud, target);
+    }
     let may_boot = [
         "insert",
         "start",

@@ -12,8 +12,8 @@ pub mod template;
 use crate::kind::Kind;
 
 pub const KINDS: &[&dyn Kind] = &[
-    &instance::InstanceKind,
-    &instance::from_template::FromTemplateKind,
+    &instance::PLAIN,
+    &instance::FROM_TEMPLATE,
     &template::TemplateKind,
     &attached_disk::AttachedDiskKind,
     &policy_attachment::ZONAL,

@@ -11,7 +11,7 @@ use pulumi_provider::{Model, Value};
 use schemars::JsonSchema;
 
 use super::{LookUp, Query, identified};
-use crate::compute::instance::InstanceKind;
+use crate::compute::instance;
 use crate::kind::{Kind, plain_model};
 use crate::text::*;
 
@@ -43,7 +43,7 @@ pub static INSTANCE: LookUp = LookUp {
 
 fn model() -> Model {
     let mut model = plain_model::<GetInstance>();
-    let fields = InstanceKind.spec().model.fields.iter();
+    let fields = instance::PLAIN.spec().model.fields.iter();
     let results: Vec<Field> = fields
         .filter(|field| !model.has(&field.name))
         .map(as_result)
@@ -101,8 +101,8 @@ fn reshape(fields: &[Field], object: &Value) -> Value {
 }
 
 async fn instance(query: &Query<'_>) -> Result<Value> {
-    let (site, raw) = query.resource(&InstanceKind).await?;
-    let state = InstanceKind.observe(&site, &raw, &NULL).await?;
+    let (site, raw) = query.resource(&instance::PLAIN).await?;
+    let state = instance::PLAIN.observe(&site, &raw, &NULL).await?;
     let mut result = reshape(&site.model().fields, &state);
     result.insert("pulumiLabels", &state["labels"]);
     result.insert("effectiveLabels", &state["labels"]);

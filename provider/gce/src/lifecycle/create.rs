@@ -14,9 +14,12 @@ use pulumi_provider::provider::{Call, Recorded};
 use pulumi_provider::{Value, engine};
 
 use super::notes::{self, Unfinished};
-use super::{Work, planning};
+use super::{Work, delete, fallback, planning};
 use crate::journal::Entry;
 use crate::kind::{Proof, Site};
+
+/// A flex-start insert may wait for hours, which a refresh should not.
+const ZONE_ANSWER_TIME: Duration = Duration::from_secs(180);
 
 impl Work<'_> {
     pub(super) async fn create(&mut self) -> Result<()> {
@@ -37,7 +40,7 @@ impl Work<'_> {
         {
             return self.finish_taken_over().await;
         }
-        let result = self.insert().await;
+        let result = self.insert_in_some_zone().await;
         // After a kill the entry stays while its name is taken, so that no second name is chosen.
         let is_clash = result.as_ref().is_err_and(|error| error.is::<NameTaken>());
         if !(self.must_record || is_clash && earlier.is_some()) {
@@ -100,6 +103,34 @@ impl Work<'_> {
         self.unfinished.as_ref().is_some_and(|work| work.create)
     }
 
+    pub(super) fn is_remaking(&self) -> bool {
+        self.unfinished.as_ref().is_some_and(|work| work.remake)
+    }
+
+    /// Deletes the resource and makes it again under its id, which the engine sees as one update.
+    pub async fn remake(&mut self) -> Result<()> {
+        if !self.site.cloud.config.read_only {
+            self.entry.remake = true;
+            self.slot.write(self.entry.clone()).await;
+            self.unfinished.get_or_insert_default().remake = true;
+            self.track(Vec::new(), true);
+        }
+        self.discard().await?;
+        self.insert().await
+    }
+
+    pub(super) async fn discard(&mut self) -> Result<()> {
+        let (site, state) = (self.site.clone(), self.state.clone());
+        self.writing(delete::until_gone(&site, &state)).await
+    }
+
+    /// Fails a create that has made its resource, and that another run could not take any further.
+    pub fn end_create_with(&mut self, error: anyhow::Error) -> anyhow::Error {
+        self.must_record = true;
+        self.unfinished = None;
+        error
+    }
+
     /// Goes on with a create that ended in partial state.
     pub(super) async fn resume_create(&mut self) -> Result<()> {
         let unfinished = self.unfinished.clone().unwrap_or_default();
@@ -108,7 +139,7 @@ impl Work<'_> {
         if !request_ids.is_empty() {
             match ownership(&self.site, &self.sides.desired, &request_ids).await? {
                 Ownership::Ours => self.acknowledge(),
-                Ownership::Absent => return self.insert().await,
+                Ownership::Absent => return self.insert_under_recorded_id().await,
                 Ownership::Unproven => {
                     bail!("{}. Run `pulumi refresh` first", name_taken(&self.site))
                 }
@@ -123,13 +154,16 @@ impl Work<'_> {
             poll.pause().await;
         }
         notes::trust_absence(&self.site, &self.state)?;
-        self.insert().await
+        self.insert_under_recorded_id().await
     }
 
     /// Makes the resource, which must not exist.
     pub async fn insert(&mut self) -> Result<()> {
         let kind = self.site.kind;
-        self.sides = planning::to_create(&self.site, &self.edit.inputs);
+        self.sides = match self.is_remaking() {
+            true => planning::to_remake(&self.site, &self.edit),
+            false => planning::to_create(&self.site, &self.edit.inputs),
+        };
         let desired = self.sides.desired.clone();
         match kind.proof(&desired) {
             Proof::RequestId => self.insert_with_request_id(&desired).await?,
@@ -267,14 +301,15 @@ impl Work<'_> {
     }
 
     /// The insert made nothing. A stack that holds the id already must not trust the name later.
-    fn disown(&mut self, request_id: &str) {
-        self.track(vec![request_id.into()], !self.is_create());
+    pub(super) fn disown(&mut self, request_id: &str) {
+        self.track(vec![request_id.into()], !self.is_new_to_stack());
     }
 
     fn track(&mut self, request_ids: Vec<String>, must_record: bool) {
         self.must_record = must_record;
         self.unfinished = Some(Unfinished {
             create: true,
+            remake: self.is_remaking(),
             request_ids,
             ..Unfinished::default()
         });
@@ -362,6 +397,14 @@ pub async fn is_ours(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Resul
     };
     let desired = planning::to_create(site, &recorded.inputs).desired;
     await_accepted(site, &desired, &unfinished).await?;
+    // If the zone turns the insert down, this read frees the next create to try the others.
+    if fallback::is_undecided(&recorded.state)
+        && let Some(request_id) = unfinished.accepted_request_id
+    {
+        let request_ids = [request_id];
+        let ended = tokio::time::timeout(ZONE_ANSWER_TIME, ownership(site, &desired, &request_ids));
+        ended.await.ok().transpose()?;
+    }
     if unfinished.request_ids.is_empty() {
         return Ok(true);
     }

@@ -7,6 +7,8 @@
 //! 4. Once a resource exists, no failure, timeout or cancel loses its id.
 
 mod create;
+mod delete;
+pub mod fallback;
 pub mod notes;
 mod planning;
 pub mod replacement;
@@ -18,8 +20,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
-use google_client::Poll;
-use google_client::error::{Cause, cause_of};
+
 use pulumi_provider::diff::Plan;
 use pulumi_provider::provider::{Call, Checking, Edit, Failure, Live, Recorded, Resource};
 use pulumi_provider::value::NULL;
@@ -35,9 +36,6 @@ use notes::Notes;
 pub use work::Work;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(30);
-
-/// How long a resource may still count as in use after its last user was deleted.
-const RELEASE_TIME: Duration = Duration::from_secs(60);
 
 pub struct Lifecycle {
     pub cloud: Arc<Cloud>,
@@ -119,6 +117,7 @@ impl Resource for Lifecycle {
                 inputs.insert(rule.property, Value::unknown());
             }
         }
+        self.kind.check(checking);
         // An existing resource stays where its id says, whatever the provider's defaults are.
         for part in
             placeholders(spec.ids[0]).filter(|part| ["project", "region", "zone"].contains(part))
@@ -135,7 +134,9 @@ impl Resource for Lifecycle {
         if spec.model.has("labels") {
             labels::check(&checking.inputs, "labels", &mut checking.failures);
         }
-        self.kind.check(checking);
+        if checking.recorded.is_zero() {
+            fallback::check(self.kind, &self.cloud.config, checking);
+        }
     }
 
     fn plan(&self, call: &Call, edit: &Edit) -> Result<Plan> {
@@ -145,7 +146,11 @@ impl Resource for Lifecycle {
     }
 
     fn preview_create(&self, inputs: &Value) -> Result<Value> {
-        Ok(planning::preview_create(&self.new_site(inputs)?, inputs))
+        let mut site = self.new_site(inputs)?;
+        if fallback::is_asked(inputs) {
+            site.id = site.id.with("zone", "");
+        }
+        Ok(planning::preview_create(&site, inputs))
     }
 
     fn preview_update(&self, call: &Call, edit: &Edit) -> Result<Value> {
@@ -160,7 +165,7 @@ impl Resource for Lifecycle {
 
     async fn create(&self, call: &Call, inputs: &Value) -> Result<Live, Failure> {
         let mut work = Work::to_create(self.new_site(inputs)?, call, inputs);
-        let result = watched(call, "creating", work.create()).await;
+        let result = watched(call, "creating", self.kind.patience(inputs), work.create()).await;
         work.conclude(result, "creating").await
     }
 
@@ -168,7 +173,13 @@ impl Resource for Lifecycle {
         let site = self.recorded_site(&edit.old.id)?;
         notes::refuse_emulated(&site, &edit.old.state)?;
         let mut work = Work::to_update(site, call, edit);
-        let result = watched(call, "updating", work.update()).await;
+        let result = watched(
+            call,
+            "updating",
+            self.kind.patience(&edit.inputs),
+            work.update(),
+        )
+        .await;
         work.conclude(result, "updating").await
     }
 
@@ -190,7 +201,13 @@ impl Resource for Lifecycle {
                 "deletionPolicy is ABANDON: {site} leaves the stack, and goes on existing"
             ));
         } else {
-            let deleted = watched(call, "deleting", delete(&site, call, recorded)).await;
+            let deleted = watched(
+                call,
+                "deleting",
+                Duration::ZERO,
+                delete::if_ours(&site, call, recorded),
+            )
+            .await;
             deleted.with_context(|| format!("deleting {site}"))?;
         }
         notes::slot(&site, call, journal::Call::Update).clear();
@@ -199,21 +216,30 @@ impl Resource for Lifecycle {
     }
 
     fn refreshes_before_update(&self, state: &Value) -> bool {
-        self.kind.refreshes_before_update(&self.cloud, state)
+        let config = &self.cloud.config;
+        // That refresh would use the token of the last run, which has expired.
+        config.access_token.is_none()
+            && (self.kind.is_perishable(config, state) || fallback::is_undecided(state))
     }
 }
 
 /// Runs `work` within the call's time, and shows on the resource's row that it is still going.
-async fn watched(call: &Call, doing: &str, work: impl Future<Output = Result<()>>) -> Result<()> {
+async fn watched(
+    call: &Call,
+    doing: &str,
+    patience: Duration,
+    work: impl Future<Output = Result<()>>,
+) -> Result<()> {
     let progress = async {
         for intervals in 1.. {
             tokio::time::sleep(PROGRESS_INTERVAL).await;
             let waited = humantime::format_duration(PROGRESS_INTERVAL * intervals);
-            engine::status(format!("still {doing} after {waited}"));
+            let phase = engine::current_phase().unwrap_or(doing.into());
+            engine::status(format!("still {phase} after {waited}"));
         }
     };
     tokio::select! {
-        result = call.bounded(work) => result,
+        result = call.bounded_with(patience, work) => result,
         () = progress => bail!("waited for too long"),
     }
 }
@@ -222,15 +248,24 @@ async fn read(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<Optio
     // An import sends nothing but the id, and `.get()` sends its arguments as both trees.
     let is_look_up = recorded.state == recorded.inputs;
     let prior = if is_look_up { &NULL } else { &recorded.state };
-    if !create::is_ours(site, call, recorded).await? {
+    let is_ours = create::is_ours(site, call, recorded).await?;
+    let Some(raw) = site.kind.fetch(site).await? else {
+        if is_look_up {
+            return Ok(None);
+        }
+        notes::trust_absence(site, prior)?;
+        let state = match notes::unfinished(site, call, prior) {
+            Some(unfinished) if unfinished.remake => Some(prior.clone()),
+            _ => site.kind.remains(site, prior),
+        };
+        return Ok(state.map(|state| Recorded {
+            state,
+            ..recorded.clone()
+        }));
+    };
+    if !is_ours {
         return Ok(None);
     }
-    let Some(raw) = site.kind.fetch(site).await? else {
-        if !is_look_up {
-            notes::trust_absence(site, prior)?;
-        }
-        return Ok(None);
-    };
     let observed = state::observe(site, &raw, prior).await?;
     let mut state = state::complete(site, &observed, &recorded.inputs, prior);
     let mut inputs = recorded.inputs.clone();
@@ -248,32 +283,4 @@ async fn read(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<Optio
         inputs,
         state,
     }))
-}
-
-async fn delete(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<()> {
-    let _alone = site.cloud.lock(&site.kind.lock_key(site)).await;
-    if !create::is_ours(site, call, recorded).await? {
-        return Ok(());
-    }
-    let poll = Poll::start();
-    loop {
-        let Err(error) = site.kind.delete(site, &recorded.state).await else {
-            return Ok(());
-        };
-        match cause_of(&error) {
-            Some(Cause::NotFound) => return notes::trust_absence(site, &recorded.state),
-            Some(Cause::InUse) if poll.elapsed() < RELEASE_TIME => {
-                engine::status("waiting until it is no longer in use");
-                tokio::time::sleep(poll.elapsed().max(Duration::from_secs(1))).await;
-            }
-            Some(Cause::InUse) => {
-                return Err(error.context("it is still in use; remove or change its user first"));
-            }
-            // An interrupted run's delete may have got there first.
-            Some(Cause::Other) if matches!(site.kind.fetch(site).await, Ok(None)) => {
-                return notes::trust_absence(site, &recorded.state);
-            }
-            _ => return Err(error),
-        }
-    }
 }

@@ -29,6 +29,9 @@ pub struct Notes {
     /// The boot disk's resource policies, if it has more than the one that its property can show.
     #[serde(skip_serializing_if = "is_default")]
     pub boot_disk_policies: Vec<String>,
+    /// When Google is to stop or delete the VM.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ends_at: String,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -37,6 +40,10 @@ pub struct Unfinished {
     /// The create did not end, so the resource may not exist.
     #[serde(skip_serializing_if = "is_default")]
     pub create: bool,
+    /// That create takes the place of a resource that Google ended. The id stays in the stack even while
+    /// nothing has it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub remake: bool,
     /// Inserts that Google never acknowledged. While there are any, a resource of this name is ours
     /// only if one of them made it.
     #[serde(skip_serializing_if = "is_default")]
@@ -120,7 +127,8 @@ pub fn unfinished(site: &Site, call: &Call, state: &Value) -> Option<Unfinished>
         return noted;
     };
     let mut unfinished = noted.unwrap_or_default();
-    unfinished.create |= entry.request_id.is_some();
+    unfinished.create |= entry.request_id.is_some() || entry.remake;
+    unfinished.remake |= entry.remake;
     if !unfinished.request_ids.is_empty() {
         unfinished.request_ids.extend(entry.request_id);
     }

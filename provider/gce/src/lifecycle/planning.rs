@@ -10,7 +10,7 @@ use pulumi_provider::value::NULL;
 use pulumi_provider::{Value, engine, outputs};
 
 use super::notes::{self, Notes, Unfinished};
-use super::{replacement, state};
+use super::{fallback, replacement, state};
 use crate::kind::Site;
 use crate::labels;
 
@@ -47,7 +47,16 @@ pub fn to_create(site: &Site, inputs: &Value) -> Sides {
     sides
 }
 
+/// For making a resource again under the id that `edit` records.
+pub fn to_remake(site: &Site, edit: &Edit) -> Sides {
+    let mut sides = to_create(site, &edit.inputs);
+    let old = compare(site, edit, &edit.old.state).0;
+    site.kind.inherit(&old, &mut sides.desired);
+    sides
+}
+
 fn align(site: &Site, sides: &mut Sides) {
+    fallback::align(site, sides);
     if site.model().has("deletionPolicy") {
         if sides.desired["deletionPolicy"].is_null() {
             sides
@@ -142,8 +151,11 @@ pub fn preview_update(site: &Site, edit: &Edit, unfinished: Option<&Unfinished>)
     site.kind.review(site, &sides, &plan)?;
     Ok(match unfinished {
         // The recorded state is not to be trusted, so as little is known as for a new resource.
-        Some(_) => {
-            let mut outputs = preview_create(site, &edit.inputs);
+        Some(unfinished) => {
+            let mut outputs = match unfinished.remake {
+                true => foresee(site, &to_remake(site, edit), &Plan::default()),
+                false => preview_create(site, &edit.inputs),
+            };
             for shared in ["effectiveLabels", "pulumiLabels"]
                 .into_iter()
                 .filter(|name| site.model().has(name))

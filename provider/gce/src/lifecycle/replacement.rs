@@ -5,6 +5,7 @@ use pulumi_provider::Value;
 use pulumi_provider::diff::{Plan, Sides};
 use pulumi_provider::model::Effect;
 
+use super::fallback;
 use crate::id::given_part;
 use crate::kind::Site;
 
@@ -19,8 +20,7 @@ pub(super) fn arrange(site: &Site, sides: &Sides, plan: &mut Plan) {
     plan.delete_first = keeps_name(site, sides);
     if let Some(held) = site.kind.contested(sides) {
         plan.delete_first = true;
-        let is_machine = ["VM", "TPU"].contains(&site.spec().noun);
-        let risk = if is_machine {
+        let risk = if site.kind.holds_capacity() {
             ". Its capacity may not come back"
         } else {
             ""
@@ -50,6 +50,7 @@ pub fn keeps_name(site: &Site, sides: &Sides) -> bool {
             new.is_none_or(|new| match part {
                 _ if new.is_empty() => true,
                 "project" => links::may_be_same_project(new, old),
+                "zone" if fallback::may_land_in(&sides.inputs, old) => true,
                 _ => links::last_segment(new) == old,
             })
         })

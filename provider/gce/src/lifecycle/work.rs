@@ -178,12 +178,28 @@ impl<'a> Work<'a> {
     /// Reads the resource again if it has been written since the last read.
     pub async fn refresh(&mut self) -> Result<()> {
         if self.is_outdated && !self.look().await? {
-            if !self.is_create() {
+            if !self.is_new_to_stack() {
                 notes::trust_absence(&self.site, &self.edit.old.state)?;
+            }
+            if self
+                .site
+                .kind
+                .remains(&self.site, &self.edit.old.state)
+                .is_some()
+            {
+                bail!(
+                    "Google deleted it when its time was up: run `pulumi refresh` to record that"
+                );
             }
             bail!("it no longer exists: run `pulumi refresh`, and the next update makes it anew");
         }
         Ok(())
+    }
+
+    /// Reads the resource again, for a wait on something that Google does by itself.
+    pub async fn reread(&mut self) -> Result<()> {
+        self.is_outdated = true;
+        self.refresh().await
     }
 
     /// Like [`Work::refresh`], and waits while the resource is between two states.
@@ -294,12 +310,13 @@ impl<'a> Work<'a> {
         self.is_outdated = true;
     }
 
-    pub(super) fn is_create(&self) -> bool {
+    pub(super) fn is_new_to_stack(&self) -> bool {
         self.edit.old.state.is_null()
     }
 
     fn is_marked_emulated(&self) -> bool {
-        Notes::of(&self.edit.old.state).emulator || (self.is_create() && self.site.is_emulated())
+        Notes::of(&self.edit.old.state).emulator
+            || (self.is_new_to_stack() && self.site.is_emulated())
     }
 
     /// The answer to the engine.

@@ -20,6 +20,7 @@ use crate::compute::{images, machine_types};
 use crate::id::Id;
 pub use links::{Reach, expand};
 pub use scopes::scope_url;
+pub use syntax::{parse_timestamp, span};
 pub use traffic::{port_range, protocol_name};
 
 pub struct TextType {
@@ -99,6 +100,12 @@ text_types! {
     Url, URL = PLAIN { clean: syntax::url }
     HeaderValue, HEADER_VALUE = PLAIN { clean: syntax::header_value }
     Duration, DURATION = PLAIN { clean: syntax::duration }
+    /// A length of time such as `6h`, which Google takes in seconds.
+    Span, SPAN = RESPELLED {
+        clean: syntax::span_text,
+        same: |a, b| span(a).is_some() && span(a) == span(b),
+        send: |text, _| format!("{}s", span(text).unwrap_or_default().as_secs_f64()).into(),
+    }
     Timestamp, TIMESTAMP = RESPELLED { clean: syntax::timestamp, same: syntax::same_timestamp }
     /// A number that pulumi-gcp types as text.
     Digits, DIGITS = PLAIN { clean: syntax::digits, send: |text, _| text.parse::<u32>().ok().into() }
@@ -174,6 +181,12 @@ text_types! {
     MemberLink, MEMBER_LINK = LINK { send: |text, id| expand(text, Reach::Zone, "instances", id).into() }
     NetworkProfileLink, NETWORK_PROFILE_LINK = LINK { send: |text, id| expand(text, Reach::Global, "networkProfiles", id).into() }
     PrefixLink, PREFIX_LINK = LINK { send: |text, id| expand(text, Reach::Region, "publicDelegatedPrefixes", id).into() }
+    /// A reservation as the TPU API names it.
+    TpuReservation, TPU_RESERVATION = RESPELLED {
+        clean: links::clean,
+        same: |a, b| links::same(&a.replace("/locations/", "/zones/"), &b.replace("/locations/", "/zones/")),
+        send: |text, id| expand(text, Reach::Zone, "reservations", id).replace("/zones/", "/locations/").into(),
+    }
     StoragePoolLink, STORAGE_POOL_LINK = LINK { send: |text, id| expand(text, Reach::Zone, "storagePools", id).into() }
 }
 

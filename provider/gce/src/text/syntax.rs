@@ -88,11 +88,25 @@ pub fn duration(text: &str) -> Cleaned {
     )
 }
 
+/// A bare number counts seconds.
+pub fn span(text: &str) -> Option<std::time::Duration> {
+    let seconds = text.parse().ok().map(std::time::Duration::from_secs);
+    seconds.or_else(|| humantime::parse_duration(text).ok())
+}
+
+pub fn span_text(text: &str) -> Cleaned {
+    require(
+        text,
+        span(text).is_some(),
+        "a length of time, such as 90s, 30m or 6h",
+    )
+}
+
 pub fn digits(text: &str) -> Cleaned {
     require(text, text.parse::<u32>().is_ok(), "a whole number")
 }
 
-fn parse_timestamp(text: &str) -> Option<OffsetDateTime> {
+pub fn parse_timestamp(text: &str) -> Option<OffsetDateTime> {
     OffsetDateTime::parse(text, &Rfc3339).ok()
 }
 

@@ -1,8 +1,11 @@
 //! Cloud TPU resources.
 
 pub mod model;
+mod node;
+pub mod queued;
+mod shape;
 pub mod vm;
 
 use crate::kind::Kind;
 
-pub const KINDS: &[&dyn Kind] = &[&vm::V2VmKind];
+pub const KINDS: &[&dyn Kind] = &[&vm::V2VmKind, &queued::QueuedResourceKind];

@@ -4,7 +4,7 @@ use pulumi_provider::rules::*;
 use schemars::JsonSchema;
 
 use super::vm::Step;
-use crate::kind::DeletionPolicy;
+use crate::kind::{DeletionPolicy, Remedy};
 use crate::labels::{LabelOutputs, TextMap};
 use crate::text::*;
 
@@ -21,6 +21,59 @@ pub struct V2Vm {
     /// The zone. The provider's if unset.
     #[schemars(transform = Computed, transform = Replace, transform = Mapped("(URL)"))]
     pub zone: Option<Zone>,
+    /// Zones to try, in order, when `zone` has no capacity for a new TPU. The `zone` output says where it
+    /// landed, and it never moves from there.
+    #[schemars(transform = Local)]
+    pub fallback_zones: Option<Vec<Zone>>,
+    #[schemars(flatten)]
+    pub node: NodeSettings,
+    /// Labels to set. Those that other tools add are left alone, and show in `effectiveLabels`.
+    #[schemars(transform = live(Step::Patch))]
+    pub labels: Option<TextMap>,
+    #[schemars(flatten)]
+    pub label_outputs: LabelOutputs,
+    /// Whether a TPU of one host runs. `READY` means `RUNNING`, and `TERMINATED` means `STOPPED`. If unset,
+    /// someone else's stop or start is no drift.
+    #[schemars(transform = live(Step::Power), transform = Mapped("state"))]
+    pub desired_status: Option<PowerState>,
+    /// What `pulumi up` does about a preempted TPU: make it again in the same zone under the same id, or
+    /// nothing. The provider's if unset, and by default `recreate`.
+    #[schemars(transform = Local)]
+    pub on_preemption: Option<Remedy>,
+    /// What removing the resource does: delete the TPU, fail, or only forget it. The provider's if unset.
+    #[schemars(transform = Computed, transform = Local)]
+    pub deletion_policy: Option<DeletionPolicy>,
+
+    /// Where the TPU is in its life, such as `READY` or `PREEMPTED`.
+    #[schemars(transform = Output)]
+    pub state: String,
+    /// Whether the TPU works, such as `HEALTHY`.
+    #[schemars(transform = Output)]
+    pub health: String,
+    /// What is wrong, when it does not.
+    #[schemars(transform = Output)]
+    pub health_description: String,
+    /// Faults that Google has seen on the hosts.
+    #[schemars(transform = Output)]
+    pub symptoms: Vec<Symptom>,
+    /// The address of each host, in worker order.
+    #[schemars(transform = Output)]
+    pub network_endpoints: Vec<NetworkEndpoint>,
+    /// The version of the API that made the TPU.
+    #[schemars(transform = Output)]
+    pub api_version: String,
+    /// The queued resource that the TPU came from, if any.
+    #[schemars(transform = Output)]
+    pub queued_resource: String,
+    /// Whether the TPU is one slice of a multislice group.
+    #[schemars(transform = Output)]
+    pub multislice_node: bool,
+}
+
+/// What a TPU is made of, whether it is asked for directly or through a queue.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct NodeSettings {
     /// A note for people.
     #[schemars(transform = live(Step::Patch))]
     pub description: Option<String>,
@@ -60,42 +113,18 @@ pub struct V2Vm {
     /// Boot integrity features of the hosts.
     #[schemars(transform = Replace)]
     pub shielded_instance_config: Option<ShieldedInstanceConfig>,
-    /// Labels to set. Those that other tools add are left alone, and show in `effectiveLabels`.
-    #[schemars(transform = live(Step::Patch))]
-    pub labels: Option<TextMap>,
-    #[schemars(flatten)]
-    pub label_outputs: LabelOutputs,
     /// All of the TPU's metadata, such as `startup-script`: any other key is removed.
     #[schemars(transform = live(Step::Patch))]
     pub metadata: Option<TextMap>,
-    /// What removing the resource does: delete the TPU, fail, or only forget it. The provider's if unset.
-    #[schemars(transform = Computed, transform = Local)]
-    pub deletion_policy: Option<DeletionPolicy>,
+}
 
-    /// Where the TPU is in its life, such as `READY` or `PREEMPTED`.
-    #[schemars(transform = Output)]
-    pub state: String,
-    /// Whether the TPU works, such as `HEALTHY`.
-    #[schemars(transform = Output)]
-    pub health: String,
-    /// What is wrong, when it does not.
-    #[schemars(transform = Output)]
-    pub health_description: String,
-    /// Faults that Google has seen on the hosts.
-    #[schemars(transform = Output)]
-    pub symptoms: Vec<Symptom>,
-    /// The address of each host, in worker order.
-    #[schemars(transform = Output)]
-    pub network_endpoints: Vec<NetworkEndpoint>,
-    /// The version of the API that made the TPU.
-    #[schemars(transform = Output)]
-    pub api_version: String,
-    /// The queued resource that the TPU came from, if any.
-    #[schemars(transform = Output)]
-    pub queued_resource: String,
-    /// Whether the TPU is one slice of a multislice group.
-    #[schemars(transform = Output)]
-    pub multislice_node: bool,
+#[derive(JsonSchema)]
+#[schemars(rename_all = "UPPERCASE")]
+pub enum PowerState {
+    Running,
+    Stopped,
+    Ready,
+    Terminated,
 }
 
 #[derive(JsonSchema)]
@@ -108,13 +137,18 @@ pub struct AcceleratorConfig {
 }
 
 #[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
 pub struct SchedulingConfig {
     /// Use spare capacity, which Google may take back at any time.
     pub spot: Option<bool>,
     /// Like `spot`, but Google ends the TPU within 24 hours.
     pub preemptible: Option<bool>,
     /// Use the project's reservation.
+    #[schemars(transform = excludes(&["spot", "preemptible"]))]
     pub reserved: Option<bool>,
+    /// The reservation to use, by name or path. It implies `reserved`.
+    #[schemars(transform = excludes(&["spot", "preemptible"]))]
+    pub reservation_name: Option<TpuReservation>,
 }
 
 #[derive(JsonSchema)]

@@ -2,24 +2,28 @@
 
 use std::sync::LazyLock;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
-use google_client::error::{Cause, cause_of};
+
 use google_client::{Api, Operation, Request};
-use pulumi_provider::diff::{Plan, Sides, covers};
-use pulumi_provider::model::{Effect, Shape};
+use pulumi_provider::diff::{Change, Plan, Sides};
+use pulumi_provider::model::Effect;
 use pulumi_provider::provider::Checking;
-use pulumi_provider::{Value, engine};
+use pulumi_provider::{Path, Value, engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::model::V2Vm;
+use super::node::{self, SCOPES};
+use super::shape::Slice;
+use crate::config::Config;
 use crate::kind::{DNS_NAME, Kind, Site, Spec, resource_model};
 use crate::lifecycle::Work;
-use crate::lifecycle::replacement::contested_disk;
+use crate::lifecycle::fallback::Anchor;
+use crate::steps::{attain, unsettle};
 use crate::wire;
 
-const SCOPES: &str = "serviceAccount.scopes";
+const POWER: &str = "desiredStatus";
 
 static SPEC: Spec = Spec {
     token: "tpu/v2Vm:V2Vm",
@@ -47,7 +51,9 @@ static SPEC: Spec = Spec {
 
 #[derive(Serialize, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Step {
+    Remake,
     Patch,
+    Power,
 }
 
 /// Each property that a patch can change, with its path in the mask.
@@ -69,56 +75,92 @@ impl Kind for V2VmKind {
     }
 
     fn check(&self, checking: &mut Checking) {
-        let block = checking.inputs["cidrBlock"].text();
-        // Google reports blocks of other sizes for TPUs whose block it chose.
-        if block.is_some_and(|block| {
-            !block.ends_with("/29") && block != checking.recorded["cidrBlock"].str()
-        }) {
-            checking
-                .failures
-                .add("cidrBlock", "must be a /29 block, such as 10.0.0.0/29");
+        let Checking {
+            inputs,
+            recorded,
+            failures,
+            ..
+        } = checking;
+        // Google reports blocks and types that it would not take, so a TPU that exists is not judged.
+        if recorded.is_zero() {
+            node::check(inputs, &Path::default(), 1, failures);
+        }
+        let hosts = Slice::of(inputs).map_or(1, |slice| slice.hosts());
+        if wants_stopped(inputs) && hosts > 1 {
+            let reason = format!(
+                "stops the TPU, but it has {hosts} hosts and only a TPU of one can stop: remove it"
+            );
+            failures.add(POWER, reason);
         }
     }
 
     fn align(&self, _site: &Site, sides: &mut Sides) {
+        if sides.desired[POWER].is_set() {
+            sides
+                .desired
+                .insert(POWER, power_name(wants_stopped(&sides.desired)));
+        }
         if sides.is_create() {
-            if sides.desired["acceleratorType"].is_null()
-                && sides.desired["acceleratorConfig"].is_null()
-            {
-                sides.desired.insert("acceleratorType", "v2-8");
-            }
+            return node::settle_new(&mut sides.desired);
+        }
+        sides
+            .state
+            .insert(POWER, power_name(is_stopped(&sides.state)));
+        if sides.desired[POWER].is_null() || node::is_dead(&sides.state) {
+            sides.keep(POWER);
+        }
+        node::imply_reserved(&mut sides.desired);
+        align_networks(sides);
+        if node::has_scopes(&sides.desired, &sides.state) {
+            sides.keep(SCOPES);
+        }
+    }
+
+    fn refine(&self, site: &Site, sides: &Sides, plan: &mut Plan) {
+        if !node::is_dead(&sides.state) || plan.replaces() {
             return;
         }
-        align_networks(sides);
-        let mut with_pubsub = sides.desired.at(SCOPES).clone();
-        with_pubsub.push("pubsub".into());
-        if let (Shape::List(scope), true) =
-            (&SPEC.field(SCOPES).shape, sides.desired.at(SCOPES).is_set())
-        {
-            let (wanted, current) = (with_pubsub.items(), sides.state.at(SCOPES).items());
-            if covers(scope, wanted, current) && covers(scope, current, wanted) {
-                sides.keep(SCOPES);
-            }
+        let state = sides.state["state"].str();
+        if let Some(reason) = reason_to_leave(site, sides) {
+            return plan.warnings.push(format!(
+                "{site} is {state} and still holds quota. It is left so, because {reason}"
+            ));
         }
+        plan.changes
+            .push(Change::at("state", Effect::live(Step::Remake)));
+        plan.warnings.push(format!(
+            "{site} is {state}, so an update deletes it and makes it again under the same id. Its data disks are kept"
+        ));
     }
 
     fn losses(&self, _state: &Value) -> Option<String> {
-        Some("the boot disks of its hosts".into())
+        Some("the boot disks of its hosts. The TPU API cannot patch that".into())
     }
 
     fn contested(&self, sides: &Sides) -> Option<String> {
-        let block = sides.inputs["cidrBlock"]
-            .text()
-            .filter(|block| *block == sides.state["cidrBlock"].str());
-        let (needed, held) = (
-            sides.inputs["dataDisks"].items(),
-            sides.state["dataDisks"].items(),
-        );
-        (block.map(|block| format!("the block {block}")))
-            .or_else(|| contested_disk(needed, held, "sourceDisk"))
+        node::contested(&sides.inputs, &sides.state)
     }
 
-    fn review(&self, site: &Site, _sides: &Sides, plan: &Plan) -> Result<()> {
+    fn review(&self, site: &Site, sides: &Sides, plan: &Plan) -> Result<()> {
+        if plan.touches("state") {
+            return Ok(());
+        }
+        let paths = plan.paths(|change| change.effect != Effect::Local);
+        if node::is_dead(&sides.state) && !paths.is_empty() {
+            let cure = match reason_to_leave(site, sides) {
+                Some(reason) => format!("It is not made again, because {reason}"),
+                None => "`pulumi up --refresh` makes it again".into(),
+            };
+            bail!(
+                "{paths} cannot be changed while {site} is {}. {cure}",
+                sides.state["state"].str()
+            );
+        }
+        if plan.touches(POWER) && wants_stopped(&sides.desired) && !is_stopped(&sides.state) {
+            engine::warn(format!(
+                "{POWER} stops {site}. It gives up its chips, which may not be free again"
+            ));
+        }
         if plan.touches("dataDisks") {
             engine::warn(format!(
                 "Google does not list dataDisks among the fields that it can patch. If it refuses, {site} stays as \
@@ -129,12 +171,49 @@ impl Kind for V2VmKind {
     }
 
     fn foresee(&self, sides: &Sides, plan: &Plan, outputs: &mut Value) {
-        if sides.is_create() {
+        let is_remade = plan.touches("state");
+        if sides.is_create() || is_remade {
             outputs.set(SCOPES, Value::unknown());
         }
-        if plan.touches("networkConfig") {
-            outputs.insert("networkEndpoints", Value::unknown());
+        if is_remade {
+            unsettle(
+                outputs,
+                &[
+                    "apiVersion",
+                    "cidrBlock",
+                    "networkConfig",
+                    "networkConfigs",
+                    "serviceAccount",
+                ],
+            );
+            outputs.insert(POWER, &sides.inputs[POWER]);
         }
+        if is_remade || plan.touches(POWER) {
+            unsettle(
+                outputs,
+                &[
+                    "state",
+                    "health",
+                    "healthDescription",
+                    "symptoms",
+                    "networkEndpoints",
+                ],
+            );
+        }
+        if plan.touches("networkConfig") {
+            unsettle(outputs, &["networkEndpoints"]);
+        }
+    }
+
+    fn present(&self, state: &mut Value, inputs: &Value) {
+        let is_as_asked = state["state"].is_unknown()
+            || node::is_dead(state)
+            || is_stopped(state) == wants_stopped(inputs);
+        let status = match &inputs[POWER] {
+            given if is_as_asked || !given.is_set() => given.clone(),
+            _ => power_name(is_stopped(state)).into(),
+        };
+        state.insert(POWER, status);
     }
 
     fn trim_import(&self, state: &Value, inputs: &mut Value) {
@@ -155,9 +234,71 @@ impl Kind for V2VmKind {
             "RESTARTING",
             "REIMAGING",
             "REPAIRING",
+            "HIDING",
+            "UNHIDING",
             "DELETING",
         ];
         passing.contains(&wire::text(&raw["state"]))
+    }
+
+    fn completes_create(&self, change: &Change) -> bool {
+        change.path.is(POWER)
+    }
+
+    fn is_perishable(&self, config: &Config, state: &Value) -> bool {
+        let scheduling = &state["schedulingConfig"];
+        (scheduling["spot"].is_true() || scheduling["preemptible"].is_true())
+            && config.recreates_preempted(state)
+    }
+
+    fn holds_capacity(&self) -> bool {
+        true
+    }
+
+    fn anchors(&self, inputs: &Value) -> Vec<Anchor> {
+        let items = |list: &'static str| {
+            (0..inputs[list].items().len()).map(move |index| Path::from(list).index(index))
+        };
+        let networks = items("networkConfigs").chain([Path::from("networkConfig")]);
+        let reserved = [
+            "schedulingConfig.reserved",
+            "schedulingConfig.reservationName",
+        ];
+        (items("dataDisks").filter_map(|disk| Anchor::of_storage(inputs, disk.key("sourceDisk"))))
+            .chain(
+                networks.filter_map(|network| {
+                    Anchor::of_regional_link(inputs, network.key("subnetwork"))
+                }),
+            )
+            .chain(
+                reserved
+                    .into_iter()
+                    .filter(|path| inputs.at(*path).is_set())
+                    .map(Anchor::in_zone),
+            )
+            .collect()
+    }
+
+    fn inherit(&self, old: &Sides, desired: &mut Value) {
+        let is_open = |names: [&str; 2]| names.iter().all(|name| old.inputs[*name].is_null());
+        if is_open(["acceleratorType", "acceleratorConfig"]) {
+            desired.remove("acceleratorType");
+            desired.insert("acceleratorConfig", &old.state["acceleratorConfig"]);
+        }
+        if is_open(["networkConfig", "networkConfigs"]) {
+            let name = if old.state["networkConfigs"].is_set() {
+                "networkConfigs"
+            } else {
+                "networkConfig"
+            };
+            desired.insert(name, &old.state[name]);
+        }
+        for name in ["serviceAccount.email", SCOPES] {
+            if desired.at(name).is_null() {
+                desired.set(name, old.state.at(name));
+            }
+        }
+        desired.insert("labels", &old.desired["labels"]);
     }
 
     async fn insert_request(&self, site: &Site<'_>, desired: &Value) -> Result<Request> {
@@ -167,49 +308,94 @@ impl Kind for V2VmKind {
             .body(body))
     }
 
-    /// TPU operations do not show their request's id, so the request is repeated. While the node
-    /// exists that makes nothing: Google answers with the first operation, or says that the name is taken.
     async fn find_insert(
         &self,
         site: &Site<'_>,
         desired: &Value,
         request_id: &str,
     ) -> Result<Option<Operation>> {
-        if self.fetch(site).await?.is_none() {
-            return Ok(None);
-        }
-        match site
-            .client()
-            .begin(self.insert_request(site, desired).await?, request_id)
-            .await
-        {
-            Err(error) if cause_of(&error) == Some(Cause::AlreadyExists) => Ok(None),
-            result => result.map(Some),
-        }
+        node::replay_insert(site, desired, request_id).await
     }
 
     async fn apply(&self, work: &mut Work<'_>) -> Result<()> {
-        let is_planned = |property: &str| {
-            work.plan.touches(property)
-                || (property == "labels" && work.plan.touches("pulumiLabels"))
-        };
-        let due: Vec<_> = MASK_PATHS
-            .iter()
-            .filter(|(property, _)| is_planned(property))
-            .collect();
-        if due.is_empty() {
-            return Ok(());
+        let steps: Vec<Step> = work.plan.steps(|_| true);
+        // The new TPU has all that the program asks for.
+        if steps.contains(&Step::Remake) {
+            return work.remake().await;
         }
-        let (mut body, target) = (json!({}), work.target());
-        for (property, _) in &due {
-            wire::rewrite(&mut body, SPEC.field(property), &target, &work.site.id);
+        patch(work).await?;
+        if steps.contains(&Step::Power) {
+            set_power(work).await?;
         }
-        let mask: Vec<&str> = due.iter().map(|(_, path)| *path).collect();
-        work.mutate(
-            Request::patch(Api::Tpu, &work.site.link(), body).query("updateMask", mask.join(",")),
-        )
-        .await
+        Ok(())
     }
+}
+
+fn wants_stopped(inputs: &Value) -> bool {
+    ["STOPPED", "TERMINATED"].contains(&inputs[POWER].str())
+}
+
+fn is_stopped(state: &Value) -> bool {
+    ["STOPPED", "STOPPING"].contains(&state["state"].str())
+}
+
+fn power_name(is_stopped: bool) -> &'static str {
+    if is_stopped { "STOPPED" } else { "RUNNING" }
+}
+
+fn reason_to_leave(site: &Site, sides: &Sides) -> Option<&'static str> {
+    let reasons = [
+        (
+            !site.cloud.config.recreates_preempted(&sides.inputs),
+            "onPreemption is leave",
+        ),
+        (
+            wants_stopped(&sides.inputs),
+            "desiredStatus does not ask for it to run",
+        ),
+        (
+            sides.state["queuedResource"].is_set(),
+            "it belongs to a queued resource",
+        ),
+    ];
+    reasons
+        .into_iter()
+        .find(|(holds, _)| *holds)
+        .map(|(_, reason)| reason)
+}
+
+async fn set_power(work: &mut Work<'_>) -> Result<()> {
+    work.settle().await?;
+    let method = if wants_stopped(&work.sides.desired) {
+        "stop"
+    } else {
+        "start"
+    };
+    let request = Request::post(Api::Tpu, &format!("{}:{method}", work.site.id)).body(json!({}));
+    let moved = attain(work, request, |work| !work.lacks(POWER)).await;
+    moved.with_context(|| format!("it did not {method}"))
+}
+
+async fn patch(work: &mut Work<'_>) -> Result<()> {
+    let is_planned = |property: &str| {
+        work.plan.touches(property) || (property == "labels" && work.plan.touches("pulumiLabels"))
+    };
+    let due: Vec<_> = MASK_PATHS
+        .iter()
+        .filter(|(property, _)| is_planned(property))
+        .collect();
+    if due.is_empty() {
+        return Ok(());
+    }
+    let (mut body, target) = (json!({}), work.target());
+    for (property, _) in &due {
+        wire::rewrite(&mut body, SPEC.field(property), &target, &work.site.id);
+    }
+    let mask: Vec<&str> = due.iter().map(|(_, path)| *path).collect();
+    work.mutate(
+        Request::patch(Api::Tpu, &work.site.link(), body).query("updateMask", mask.join(",")),
+    )
+    .await
 }
 
 /// One network means the same in `networkConfig` and in `networkConfigs`.

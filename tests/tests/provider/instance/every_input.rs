@@ -113,6 +113,7 @@ fn samples(fixtures: &Fixtures) -> Json {
     let second = |nic: Json| json!({ "networkInterfaces": [{ "network": "default" }, nic] });
     let from_image = |name: &str| json!({ IMAGE: format!("image-{name}") });
     let from_snapshot = |name: &str| json!({ IMAGE: null, "bootDisk.initializeParams.snapshot": format!("snapshot-{name}") });
+    let flex = json!({ "scheduling": { "provisioningModel": "FLEX_START", "maxRunDuration": { "seconds": 600 } }, "params.requestValidForDuration.seconds": 60 });
     let n2d = json!({ "machineType": "n2d-standard-2" });
     let tags = json!({ "tagKeys/1": "tagValues/2" });
 
@@ -142,6 +143,10 @@ fn samples(fixtures: &Fixtures) -> Json {
         "metadataStartupScript": [none, "echo one"],
         "partnerMetadata": [none, { "test.compute.googleapis.com": r#"{"entries": {"a": "one"}}"# }],
         "params.resourceManagerTags": [none, tags],
+        "params.requestValidForDuration.seconds": [flex, 120],
+        "params.requestValidForDuration.nanos": [flex, 1],
+        "fallbackZones": [none, ["us-central1-b"]],
+        "waitForStartup.timeout": [none, "5m"],
         "serviceAccount.email": [{ "serviceAccount.scopes": ["pubsub"] }, ACCOUNT],
         "serviceAccount.scopes": [none, ["cloud-platform"]],
         "workloadIdentityConfig.identity": [none, "pool.global.1.workload.id.goog/ns/a/sa/b"],

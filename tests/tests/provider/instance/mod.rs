@@ -8,6 +8,8 @@ mod power;
 mod previews;
 mod random_edits;
 mod replacement;
+mod startup;
+mod time_limits;
 
 use gce_tests::*;
 

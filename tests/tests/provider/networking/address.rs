@@ -3,7 +3,7 @@ use gce_tests::*;
 use crate::plain::*;
 
 fn address() -> Program {
-    program("gce:compute/address:Address", json!({ "region": REGION }))
+    Program::new("gce:compute/address:Address", json!({ "region": REGION }))
 }
 
 fn subject() -> Plain {

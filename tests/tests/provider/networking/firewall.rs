@@ -8,7 +8,7 @@ fn firewall() -> Program {
         "sourceRanges": ["10.0.0.0/8", "192.0.2.1"],
         "allows": [{ "protocol": "tcp", "ports": ["22", "80"] }, { "protocol": "icmp" }],
     });
-    program("gce:compute/firewall:Firewall", inputs)
+    Program::new("gce:compute/firewall:Firewall", inputs)
 }
 
 fn subject() -> Plain {

@@ -3,7 +3,7 @@ use gce_tests::*;
 use crate::plain::*;
 
 fn group() -> Program {
-    program(
+    Program::new(
         "gce:compute/instanceGroup:InstanceGroup",
         json!({ "zone": ZONE }),
     )

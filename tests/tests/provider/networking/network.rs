@@ -3,7 +3,7 @@ use gce_tests::*;
 use crate::plain::*;
 
 fn network() -> Program {
-    program(
+    Program::new(
         "gce:compute/network:Network",
         json!({ "autoCreateSubnetworks": false }),
     )

@@ -4,7 +4,7 @@ use crate::plain::*;
 
 fn subnetwork() -> Program {
     let inputs = json!({ "region": REGION, "network": "default", "ipCidrRange": "10.8.0.0/24" });
-    program("gce:compute/subnetwork:Subnetwork", inputs)
+    Program::new("gce:compute/subnetwork:Subnetwork", inputs)
 }
 
 fn range(name: &str, block: &str) -> Json {

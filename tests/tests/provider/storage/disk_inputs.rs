@@ -85,7 +85,7 @@ mod regional {
     fn regional_disk() -> Program {
         let inputs =
             json!({ "region": REGION, "size": 200, "replicaZones": [ZONE, "us-central1-b"] });
-        program("gce:compute/regionDisk:RegionDisk", inputs)
+        Program::new("gce:compute/regionDisk:RegionDisk", inputs)
     }
 
     fn subject() -> Plain {

@@ -5,7 +5,7 @@ use super::*;
 const ORIGIN: &str = "projects/test-project/zones/us-central1-a/disks/origin";
 
 fn image() -> Program {
-    program("gce:compute/image:Image", json!({ "sourceDisk": ORIGIN }))
+    Program::new("gce:compute/image:Image", json!({ "sourceDisk": ORIGIN }))
 }
 
 fn subject() -> Plain {

@@ -13,7 +13,7 @@ const KMS_USER: &str = "kms@test-project.iam.gserviceaccount.com";
 const LICENSE: &str = "projects/vm-options/global/licenses/enable-vmx";
 
 fn disk() -> Program {
-    program("gce:compute/disk:Disk", json!({ "zone": ZONE, "size": 20 }))
+    Program::new("gce:compute/disk:Disk", json!({ "zone": ZONE, "size": 20 }))
 }
 
 fn daily() -> Json {

@@ -4,7 +4,7 @@ use super::*;
 
 fn policy() -> Program {
     let inputs = json!({ "region": REGION, "snapshotSchedulePolicy": daily() });
-    program("gce:compute/resourcePolicy:ResourcePolicy", inputs)
+    Program::new("gce:compute/resourcePolicy:ResourcePolicy", inputs)
 }
 
 fn instead(block: &str, settings: Json) -> Json {

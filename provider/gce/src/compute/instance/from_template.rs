@@ -3,21 +3,21 @@
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
-use async_trait::async_trait;
+
 use google_client::{Api, Request, links};
-use pulumi_provider::diff::{Change, Plan, Sides};
+use pulumi_provider::diff::Sides;
 use pulumi_provider::model::{Field, Shape, Source};
-use pulumi_provider::provider::Checking;
+
 use pulumi_provider::rules::*;
 use pulumi_provider::{Model, Value};
 use schemars::JsonSchema;
 use serde_json::{Value as Json, json};
 
-use super::{InstanceKind, disks, metadata};
+use super::{disks, metadata};
 use crate::id::Id;
-use crate::kind::{DNS_NAME, Kind, Site, Spec, resource_model};
+use crate::kind::{DNS_NAME, Site, Spec, resource_model};
 use crate::labels;
-use crate::lifecycle::Work;
+
 use crate::text::{Reach, expand};
 use crate::wire::{items, text};
 
@@ -33,7 +33,7 @@ pub struct InstanceFromTemplate {
     pub source_instance_template: String,
 }
 
-static SPEC: Spec = Spec {
+pub(super) static SPEC: Spec = Spec {
     token: "compute/instanceFromTemplate:InstanceFromTemplate",
     noun: "VM",
     api: Api::Compute,
@@ -92,147 +92,88 @@ fn is_inherited(field: &Field) -> bool {
     field.is_input() && !field.is_kept() && !is_own
 }
 
-pub struct FromTemplateKind;
-
-#[async_trait]
-impl Kind for FromTemplateKind {
-    fn spec(&self) -> &'static Spec {
-        &SPEC
-    }
-
-    fn check(&self, checking: &mut Checking) {
-        InstanceKind.check(checking);
-    }
-
-    fn align(&self, site: &Site, sides: &mut Sides) {
-        if !sides.is_create() {
-            drop_hollow_blocks(&super::SPEC.model.fields, &mut sides.state);
-            for field in SPEC.model.fields.iter().filter(|field| is_inherited(field)) {
-                if sides.desired[field.name.as_str()].is_null() {
-                    sides.keep(field.name.as_str());
-                }
-            }
-            // Only two unique links can tell a template from an earlier one of its name.
-            let [new, old] = [&sides.desired, &sides.state]
-                .map(|side| side[TEMPLATE].str().split('?').collect::<Vec<_>>());
-            if links::same(new[0], old[0])
-                && new
-                    .get(1)
-                    .zip(old.get(1))
-                    .is_none_or(|(new, old)| new == old)
-                && !old[0].is_empty()
-            {
-                sides.keep(TEMPLATE);
+pub(super) fn align(sides: &mut Sides) {
+    if !sides.is_create() {
+        drop_hollow_blocks(&super::SPEC.model.fields, &mut sides.state);
+        for field in SPEC.model.fields.iter().filter(|field| is_inherited(field)) {
+            if sides.desired[field.name.as_str()].is_null() {
+                sides.keep(field.name.as_str());
             }
         }
-        InstanceKind.align(site, sides);
-    }
-
-    fn refine(&self, site: &Site, sides: &Sides, plan: &mut Plan) {
-        InstanceKind.refine(site, sides, plan);
-    }
-
-    fn losses(&self, state: &Value) -> Option<String> {
-        InstanceKind.losses(state)
-    }
-
-    fn contested(&self, sides: &Sides) -> Option<String> {
-        InstanceKind.contested(sides)
-    }
-
-    fn review(&self, site: &Site, sides: &Sides, plan: &Plan) -> Result<()> {
-        InstanceKind.review(site, sides, plan)
-    }
-
-    fn foresee(&self, sides: &Sides, plan: &Plan, outputs: &mut Value) {
-        InstanceKind.foresee(sides, plan, outputs);
-        // Google lays a block over the template's, so only plain values are sure.
-        let is_merged = |field: &&Field| {
-            let is_block = is_inherited(field) && !field.shape.fields().is_empty();
-            is_block
-                || ["labels", "attachedDisks", "metadata", "partnerMetadata"]
-                    .contains(&field.name.as_str())
-        };
-        for field in SPEC
-            .model
-            .fields
-            .iter()
-            .filter(is_merged)
-            .filter(|_| sides.is_create())
+        // Only two unique links can tell a template from an earlier one of its name.
+        let [new, old] = [&sides.desired, &sides.state]
+            .map(|side| side[TEMPLATE].str().split('?').collect::<Vec<_>>());
+        if links::same(new[0], old[0])
+            && new
+                .get(1)
+                .zip(old.get(1))
+                .is_none_or(|(new, old)| new == old)
+            && !old[0].is_empty()
         {
-            outputs.insert(&field.name, Value::unknown());
+            sides.keep(TEMPLATE);
         }
     }
+}
 
-    fn present(&self, state: &mut Value, inputs: &Value) {
-        InstanceKind.present(state, inputs);
+pub(super) fn foresee(sides: &Sides, outputs: &mut Value) {
+    // Google lays a block over the template's, so only plain values are sure.
+    let is_merged = |field: &&Field| {
+        let is_block = is_inherited(field) && !field.shape.fields().is_empty();
+        is_block
+            || ["labels", "attachedDisks", "metadata", "partnerMetadata"]
+                .contains(&field.name.as_str())
+    };
+    for field in SPEC
+        .model
+        .fields
+        .iter()
+        .filter(is_merged)
+        .filter(|_| sides.is_create())
+    {
+        outputs.insert(&field.name, Value::unknown());
     }
+}
 
-    fn trim_import(&self, state: &Value, inputs: &mut Value) {
-        InstanceKind.trim_import(state, inputs);
-    }
+/// A list or map in the request takes the place of the template's, so what should be added to
+/// those is merged here.
+pub(super) async fn insert_request(site: &Site<'_>, desired: &Value) -> Result<Request> {
+    let spelling = desired[TEMPLATE].str();
+    let (named, number) = spelling.split_once("?uniqueId=").unwrap_or((spelling, ""));
+    let link = expand(named, Reach::Global, "instanceTemplates", &site.id);
+    let template = site.client().send(&Request::get(Api::Compute, &link)).await;
+    let template = template.with_context(|| format!("reading {TEMPLATE}"))?;
+    ensure!(
+        number.is_empty() || template["id"] == number,
+        "{TEMPLATE} is the unique link of an earlier template called {link}: pass that of the present one"
+    );
+    let template = &template["properties"];
 
-    fn is_busy(&self, raw: &Json) -> bool {
-        InstanceKind.is_busy(raw)
-    }
-
-    fn completes_create(&self, change: &Change) -> bool {
-        InstanceKind.completes_create(change)
-    }
-
-    async fn fetch(&self, site: &Site<'_>) -> Result<Option<Json>> {
-        InstanceKind.fetch(site).await
-    }
-
-    async fn observe(&self, site: &Site<'_>, raw: &Json, prior: &Value) -> Result<Value> {
-        InstanceKind.observe(site, raw, prior).await
-    }
-
-    /// A list or map in the request takes the place of the template's, so what should be added to
-    /// those is merged here.
-    async fn insert_request(&self, site: &Site<'_>, desired: &Value) -> Result<Request> {
-        let spelling = desired[TEMPLATE].str();
-        let (named, number) = spelling.split_once("?uniqueId=").unwrap_or((spelling, ""));
-        let link = expand(named, Reach::Global, "instanceTemplates", &site.id);
-        let template = site.client().send(&Request::get(Api::Compute, &link)).await;
-        let template = template.with_context(|| format!("reading {TEMPLATE}"))?;
-        ensure!(
-            number.is_empty() || template["id"] == number,
-            "{TEMPLATE} is the unique link of an earlier template called {link}: pass that of the present one"
-        );
-        let template = &template["properties"];
-
-        let mut desired = desired.clone();
+    let mut desired = desired.clone();
+    desired.insert(
+        "labels",
+        labels::merge(&Value::from(&template["labels"]), &[], &desired["labels"]),
+    );
+    let has_only_script = desired["metadata"].entries().count()
+        == usize::from(desired["metadataStartupScript"].is_set());
+    if has_only_script {
         desired.insert(
-            "labels",
-            labels::merge(&Value::from(&template["labels"]), &[], &desired["labels"]),
+            "metadata",
+            labels::merge(&metadata::read(template), &[], &desired["metadata"]),
         );
-        let has_only_script = desired["metadata"].entries().count()
-            == usize::from(desired["metadataStartupScript"].is_set());
-        if has_only_script {
-            desired.insert(
-                "metadata",
-                labels::merge(&metadata::read(template), &[], &desired["metadata"]),
-            );
-        }
-        let mut body = super::body(site, &desired).await?;
-        body["disks"] = merged_disks(
-            items(&body["disks"]),
-            items(&template["disks"]),
-            &desired,
-            &site.id,
-        );
-        if let Some(body) = body.as_object_mut() {
-            body.retain(|_, value| *value != json!([]));
-        }
-        Ok(Request::post(Api::Compute, &site.id.collection())
-            .query(TEMPLATE, link)
-            .body(body))
     }
-
-    async fn apply(&self, work: &mut Work<'_>) -> Result<()> {
-        InstanceKind.apply(work).await
+    let mut body = super::body(site, &desired).await?;
+    body["disks"] = merged_disks(
+        items(&body["disks"]),
+        items(&template["disks"]),
+        &desired,
+        &site.id,
+    );
+    if let Some(body) = body.as_object_mut() {
+        body.retain(|_, value| *value != json!([]));
     }
+    Ok(Request::post(Api::Compute, &site.id.collection())
+        .query(TEMPLATE, link)
+        .body(body))
 }
 
 /// Empty if the template's own list will do.

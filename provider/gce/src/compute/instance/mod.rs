@@ -1,16 +1,21 @@
 //! `compute.Instance`.
 
 pub(super) mod disks;
+mod expiry;
+mod flex_start;
 pub mod from_template;
 mod hardware;
 pub(super) mod metadata;
 pub mod model;
 pub(super) mod nics;
+mod placement;
 mod power;
 pub(super) mod scheduling;
+pub mod startup;
 mod update;
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -25,6 +30,7 @@ use serde_json::Value as Json;
 
 use crate::kind::{DNS_NAME, Kind, Site, Spec, resource_model};
 use crate::lifecycle::Work;
+use crate::lifecycle::fallback::Anchor;
 use crate::{labels, wire};
 pub use update::Step;
 
@@ -49,12 +55,23 @@ fn field(path: &str) -> &'static Field {
     SPEC.field(path)
 }
 
-pub struct InstanceKind;
+pub struct InstanceKind {
+    has_template: bool,
+}
+
+pub const PLAIN: InstanceKind = InstanceKind {
+    has_template: false,
+};
+pub const FROM_TEMPLATE: InstanceKind = InstanceKind { has_template: true };
 
 #[async_trait]
 impl Kind for InstanceKind {
     fn spec(&self) -> &'static Spec {
-        &SPEC
+        if self.has_template {
+            &from_template::SPEC
+        } else {
+            &SPEC
+        }
     }
 
     fn check(&self, checking: &mut Checking) {
@@ -75,9 +92,15 @@ impl Kind for InstanceKind {
         }
         labels::check(inputs, "bootDisk.initializeParams.labels", failures);
         check_machine(inputs, failures);
+        if recorded.is_zero() {
+            flex_start::check(inputs, self.has_template, failures);
+        }
     }
 
     fn align(&self, site: &Site, sides: &mut Sides) {
+        if self.has_template {
+            from_template::align(sides);
+        }
         align_account(sides);
         align_confidential(sides);
         disks::plan::align(sides);
@@ -99,10 +122,12 @@ impl Kind for InstanceKind {
         metadata::refine(sides, plan);
         nics::refine(site, sides, plan);
         disks::plan::refine(site, sides, plan);
+        startup::refine(sides, plan);
+        expiry::refine(site, sides, plan);
     }
 
     fn losses(&self, state: &Value) -> Option<String> {
-        disks::plan::losses(state)
+        disks::plan::losses(state).filter(|_| !expiry::is_deleted(state))
     }
 
     fn contested(&self, sides: &Sides) -> Option<String> {
@@ -150,6 +175,9 @@ impl Kind for InstanceKind {
         disks::plan::foresee(sides, plan, outputs);
         hardware::foresee(sides, plan, outputs);
         nics::foresee(sides, plan, power_cycles, outputs);
+        if self.has_template {
+            from_template::foresee(sides, outputs);
+        }
     }
 
     fn present(&self, state: &mut Value, inputs: &Value) {
@@ -171,6 +199,26 @@ impl Kind for InstanceKind {
         power::is_changing(wire::text(&raw["status"]))
     }
 
+    fn holds_capacity(&self) -> bool {
+        true
+    }
+
+    fn anchors(&self, inputs: &Value) -> Vec<Anchor> {
+        placement::anchors(inputs)
+    }
+
+    async fn is_awaited(&self, site: &Site<'_>, desired: &Value) -> Result<bool> {
+        placement::has_kept_boot_disk(site, desired).await
+    }
+
+    fn patience(&self, inputs: &Value) -> Duration {
+        flex_start::patience(inputs).saturating_add(startup::patience(inputs))
+    }
+
+    fn remains(&self, site: &Site, state: &Value) -> Option<Value> {
+        expiry::remains(site, state)
+    }
+
     fn completes_create(&self, change: &Change) -> bool {
         change.path.is("desiredStatus") || change.path.is("networkInterfaces[*].securityPolicy")
     }
@@ -189,16 +237,32 @@ impl Kind for InstanceKind {
         let mut state = wire::read(&SPEC.model.fields, raw);
         state.insert("metadata", metadata::read(raw));
         nics::observe(&mut state);
+        expiry::observe(raw, prior, &mut state);
         disks::observe(site, raw, prior, &mut state).await?;
         Ok(state)
     }
 
     async fn insert_request(&self, site: &Site<'_>, desired: &Value) -> Result<Request> {
+        if self.has_template {
+            return from_template::insert_request(site, desired).await;
+        }
+        flex_start::announce_wait(site, desired);
         Ok(Request::post(Api::Compute, &site.id.collection()).body(body(site, desired).await?))
     }
 
     async fn apply(&self, work: &mut Work<'_>) -> Result<()> {
+        flex_start::confirm_model(work)?;
         update::apply(work).await
+    }
+
+    async fn delete(&self, site: &Site<'_>, state: &Value) -> Result<()> {
+        if expiry::has_successor(site, state).await? {
+            return Ok(());
+        }
+        site.client()
+            .mutate(Request::delete(Api::Compute, &site.link()))
+            .await
+            .map(drop)
     }
 }
 

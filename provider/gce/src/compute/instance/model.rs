@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use super::Step;
 use super::disks::model::{AttachedDisk, BootDisk, ScratchDisk};
 use super::nics::model::NetworkInterface;
-use super::scheduling::Scheduling;
-use crate::kind::DeletionPolicy;
+use super::scheduling::{Duration, Scheduling};
+use super::startup::WaitForStartup;
+use crate::kind::{DeletionPolicy, Remedy};
 use crate::labels::{LabelOutputs, TextMap};
 use crate::text::*;
 
@@ -27,6 +28,10 @@ pub struct Instance {
     /// The zone. The provider's if unset.
     #[schemars(transform = Computed, transform = Replace, transform = Mapped("(URL)"))]
     pub zone: Option<Zone>,
+    /// Zones to try, in order, when `zone` has no capacity for a new VM. The `zone` output says where it
+    /// landed, and it never moves from there.
+    #[schemars(transform = Local)]
+    pub fallback_zones: Option<Vec<Zone>>,
     /// A note for people.
     #[schemars(transform = live(Step::Update))]
     pub description: Option<String>,
@@ -50,6 +55,10 @@ pub struct Instance {
     /// When Google may move, stop or end the VM.
     #[schemars(transform = Computed, transform = live(Step::SetScheduling))]
     pub scheduling: Option<Scheduling>,
+    /// What `pulumi up` does once Google has deleted the VM because its time was up. The provider's if unset,
+    /// and by default nothing.
+    #[schemars(transform = Local)]
+    pub on_expiry: Option<Remedy>,
     /// Which reservations the VM may use.
     #[schemars(transform = Computed, transform = stopped(Step::Reshape))]
     pub reservation_affinity: Option<ReservationAffinity>,
@@ -102,6 +111,9 @@ pub struct Instance {
     /// `startup-script`.
     #[schemars(transform = Replace, transform = Mapped("metadata.items"))]
     pub metadata_startup_script: Option<String>,
+    /// Count a new VM as made only when its startup script has succeeded. Until then its dependants wait.
+    #[schemars(transform = Local)]
+    pub wait_for_startup: Option<WaitForStartup>,
     /// Structured metadata by namespace. Each value is JSON of the form `{"entries": {...}}`.
     #[schemars(transform = live(Step::Update))]
     pub partner_metadata: Option<std::collections::BTreeMap<String, JsonObject>>,
@@ -156,7 +168,8 @@ pub struct Instance {
     /// The CPU generation that the VM runs on.
     #[schemars(transform = Output)]
     pub cpu_platform: String,
-    /// The power state when the VM was last read. A stopped VM is `TERMINATED`.
+    /// The power state when the VM was last read. A stopped VM is `TERMINATED`, and one that Google deleted
+    /// when its time was up is `DELETED`.
     #[schemars(transform = Output, transform = Api("status"))]
     pub current_status: String,
     /// Changes whenever the labels do.
@@ -246,6 +259,9 @@ pub struct NetworkPerformanceConfig {
 pub struct Params {
     /// Resource Manager tags to bind to the VM, from `tagKeys/ID` to `tagValues/ID`.
     pub resource_manager_tags: Option<TextMap>,
+    /// How long a new flex-start VM may wait for capacity in each zone: at most 2 hours.
+    #[schemars(transform = Local)]
+    pub request_valid_for_duration: Option<Duration>,
 }
 
 #[derive(JsonSchema)]

@@ -16,7 +16,7 @@ pub const TERMINATED: &str = "TERMINATED";
 /// The state that the VM is in, or is on its way to.
 pub fn heading(state: &Value) -> &'static str {
     match state["currentStatus"].str() {
-        "TERMINATED" | "STOPPED" | "STOPPING" | "PENDING_STOP" | "" => TERMINATED,
+        "TERMINATED" | "STOPPED" | "STOPPING" | "PENDING_STOP" | "DELETED" | "" => TERMINATED,
         "SUSPENDED" | "SUSPENDING" => SUSPENDED,
         _ => RUNNING,
     }

@@ -7,9 +7,10 @@ use pulumi_provider::model::Field;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::power::{self, TERMINATED};
-use super::{disks, metadata, nics};
+use super::power::{self, RUNNING, TERMINATED};
+use super::{disks, metadata, nics, startup};
 use crate::lifecycle::Work;
+use crate::steps;
 use crate::wire::{self, items};
 
 /// A way to change a VM. Steps run in this order.
@@ -81,10 +82,17 @@ pub async fn apply(work: &mut Work<'_>) -> Result<()> {
     }
     if stopped.is_empty() {
         run_all(work, late).await?;
+        // A VM that is to end up off runs its script first.
+        if wanted != RUNNING {
+            startup::watch(work).await?;
+        }
         if late.contains(&Step::Power) || work.owed_power_state().is_some() {
             power::set(work, &wanted).await?;
         }
         work.owe_power_state(None).await;
+        if wanted == RUNNING {
+            startup::watch(work).await?;
+        }
         return Ok(());
     }
 
@@ -98,7 +106,8 @@ pub async fn apply(work: &mut Work<'_>) -> Result<()> {
         return Err(go_back(work, &stopped, before, &wanted, error).await);
     }
     work.owe_power_state(None).await;
-    finished
+    finished?;
+    startup::watch(work).await
 }
 
 async fn stop_and_run(work: &mut Work<'_>, steps: &[Step]) -> Result<()> {
@@ -201,9 +210,7 @@ async fn run(work: &mut Work<'_>, step: Step) -> Result<()> {
     let wanted = wanted_json(work, step);
     let request = match step {
         Step::SetLabels => {
-            let labels = |work: &Work| or_empty(&work.sides.desired["labels"].to_json());
-            let body = |work: &Work| json!({ "labels": labels(work), "labelFingerprint": work.raw["labelFingerprint"] });
-            return work.merge(|work| post("setLabels", body(work))).await;
+            return steps::set_labels(work, |work| work.sides.desired["labels"].clone()).await;
         }
         Step::SetMetadata => {
             let body = |work: &Work| {
@@ -267,6 +274,9 @@ async fn run(work: &mut Work<'_>, step: Step) -> Result<()> {
 fn update_request(work: &Work, step: Step) -> Request {
     let mut body = wanted_json(work, step);
     body.as_object_mut().map(|vm| vm.remove(disks::BOOT_DISK));
+    if let Some(params) = body.get_mut("params").and_then(Json::as_object_mut) {
+        params.remove("requestValidForDuration");
+    }
     // Google must never restart the VM by itself. One that is stopped stays so.
     let action = if step == Step::Reshape {
         "RESTART"

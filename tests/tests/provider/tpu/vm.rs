@@ -2,8 +2,6 @@ use std::time::Duration;
 
 use gce_tests::*;
 
-const TPU_ZONE: &str = "us-central1-c";
-
 async fn add_disk(cloud: &Cloud, name: &str) {
     cloud
         .add(
@@ -215,6 +213,46 @@ async fn a_long_create_is_noticed_promptly_with_few_calls_and_shows_progress() {
     assert_says!(cloud.take_log(), "still creating after 4m 30s");
 }
 
+pub async fn node_samples(cloud: &Cloud) -> Json {
+    add_disk(cloud, "data").await;
+    add_disk(cloud, "other").await;
+    cloud.add_subnetwork("lab", "10.9.0.0/24", json!({})).await;
+    cloud
+        .add(
+            "global/networks",
+            json!({ "name": "auto", "autoCreateSubnetworks": true }),
+        )
+        .await;
+    let shaped = json!({ "acceleratorConfig": { "type": "V2", "topology": "2x2" } });
+    let with_disk = json!({ "dataDisks": [{ "sourceDisk": "data" }] });
+    let two_networks =
+        json!({ "networkConfigs": [{ "network": "default" }, { "subnetwork": "lab" }] });
+    json!({
+        "description": [{}, "edited"],
+        "runtimeVersion": [{}, "tpu-vm-tf-2.13.0"],
+        "acceleratorType": [{}, "v3-8"],
+        "acceleratorConfig.type": [shaped, "V3"],
+        "acceleratorConfig.topology": [shaped, "4x4"],
+        "networkConfig.network": [{}, "auto"],
+        "networkConfig.subnetwork": [{}, "lab"],
+        "networkConfig.queueCount": [{}, 8],
+        "networkConfigs[0].network": [two_networks, "auto"],
+        "networkConfigs[1].subnetwork": [two_networks, "auto"],
+        "networkConfigs[1].queueCount": [two_networks, 8],
+        "networkConfigs[1].canIpForward": [two_networks, true],
+        "networkConfigs[1].enableExternalIps": [two_networks, true],
+        "schedulingConfig.reservationName": [{}, "ours"],
+    "cidrBlock": [{}, "10.0.0.0/29"],
+        "tags": [{}, ["tpu"]],
+        "dataDisks[0].sourceDisk": [with_disk, "other"],
+        "dataDisks[0].mode": [with_disk, "READ_ONLY"],
+        "serviceAccount.email": [{}, "tpu@p.iam.gserviceaccount.com"],
+        "serviceAccount.scopes": [{}, ["bigquery"]],
+        "labels": [{}, { "team": "ml" }],
+        "metadata": [{}, { "role": "train" }],
+    })
+}
+
 struct Tpu;
 
 impl Subject for Tpu {
@@ -223,46 +261,15 @@ impl Subject for Tpu {
     }
 
     async fn samples(&self, cloud: &Cloud) -> Json {
-        add_disk(cloud, "data").await;
-        add_disk(cloud, "other").await;
-        cloud.add_subnetwork("lab", "10.9.0.0/24", json!({})).await;
-        cloud
-            .add(
-                "global/networks",
-                json!({ "name": "auto", "autoCreateSubnetworks": true }),
-            )
-            .await;
-        let shaped = json!({ "acceleratorConfig": { "type": "V2", "topology": "2x2" } });
-        let with_disk = json!({ "dataDisks": [{ "sourceDisk": "data" }] });
-        let two_networks =
-            json!({ "networkConfigs": [{ "network": "default" }, { "subnetwork": "lab" }] });
-        json!({
+        let own = json!({
             "name": [{}, "other"],
             "project": [{}, "other-project"],
             "zone": [{}, "us-central1-b"],
-            "description": [{}, "edited"],
-            "runtimeVersion": [{}, "tpu-vm-tf-2.13.0"],
-            "acceleratorType": [{}, "v3-8"],
-            "acceleratorConfig.type": [shaped, "V3"],
-            "acceleratorConfig.topology": [shaped, "4x4"],
-            "networkConfig.network": [{}, "auto"],
-            "networkConfig.subnetwork": [{}, "lab"],
-            "networkConfig.queueCount": [{}, 8],
-            "networkConfigs[0].network": [two_networks, "auto"],
-            "networkConfigs[1].subnetwork": [two_networks, "auto"],
-            "networkConfigs[1].queueCount": [two_networks, 8],
-            "networkConfigs[1].canIpForward": [two_networks, true],
-            "networkConfigs[1].enableExternalIps": [two_networks, true],
-            "cidrBlock": [{}, "10.0.0.0/29"],
-            "tags": [{}, ["tpu"]],
-            "dataDisks[0].sourceDisk": [with_disk, "other"],
-            "dataDisks[0].mode": [with_disk, "READ_ONLY"],
-            "serviceAccount.email": [{}, "tpu@p.iam.gserviceaccount.com"],
-            "serviceAccount.scopes": [{}, ["bigquery"]],
-            "labels": [{}, { "team": "ml" }],
-            "metadata": [{}, { "role": "train" }],
+            "fallbackZones": [{}, ["us-central1-b"]],
+            "desiredStatus": [{}, "STOPPED"],
             "deletionPolicy": [{}, "ABANDON"],
-        })
+        });
+        crate::plain::joined(own, node_samples(cloud).await)
     }
 }
 

@@ -1,0 +1,3 @@
+name: queued-multislice
+description: A multislice job that waits in the TPU queue
+runtime: nodejs

@@ -1,0 +1,3 @@
+name: spot-tpu
+description: A Spot TPU that takes the first zone with capacity
+runtime: nodejs

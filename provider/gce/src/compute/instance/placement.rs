@@ -1,0 +1,74 @@
+//! What ties a new VM to a zone or a region, so that it cannot fall back to another.
+
+use anyhow::Result;
+use google_client::{Api, Request};
+use pulumi_provider::{Path, Value};
+
+use crate::kind::Site;
+use crate::lifecycle::fallback::Anchor;
+use crate::text::{Reach, expand};
+
+pub fn anchors(inputs: &Value) -> Vec<Anchor> {
+    let items = |list: &'static str| {
+        (0..inputs[list].items().len()).map(move |index| Path::from(list).index(index))
+    };
+    let mut anchors: Vec<Anchor> = ["bootDisk.source", "bootDisk.initializeParams.storagePool"]
+        .map(Path::from)
+        .into_iter()
+        .chain(items("attachedDisks").map(|disk| disk.key("source")))
+        .filter_map(|path| Anchor::of_storage(inputs, path))
+        .collect();
+    for policy in [
+        "resourcePolicies",
+        "bootDisk.initializeParams.resourcePolicies",
+    ] {
+        anchors.extend(Anchor::of_regional_link(inputs, policy));
+    }
+    for nic in items("networkInterfaces") {
+        anchors.extend(Anchor::of_regional_link(inputs, nic.key("subnetwork")));
+        anchors.extend(Anchor::of_regional_link(
+            inputs,
+            nic.key("networkAttachment"),
+        ));
+        anchors.extend(Anchor::of_address(inputs, nic.key("networkIp")));
+        anchors.extend(Anchor::of_address(
+            inputs,
+            nic.key("accessConfigs").index(0).key("natIp"),
+        ));
+    }
+    // Falling back from reserved capacity would buy it a second time, on demand.
+    let reserved = [
+        (
+            "reservationAffinity",
+            inputs.at("reservationAffinity.type").str() == "SPECIFIC_RESERVATION",
+        ),
+        (
+            "scheduling.provisioningModel",
+            inputs.at("scheduling.provisioningModel").str() == "RESERVATION_BOUND",
+        ),
+        (
+            "scheduling.nodeAffinities",
+            inputs.at("scheduling.nodeAffinities").is_set(),
+        ),
+    ];
+    anchors.extend(
+        reserved
+            .into_iter()
+            .filter(|(_, holds)| *holds)
+            .map(|(path, _)| Anchor::in_zone(path)),
+    );
+    anchors
+}
+
+/// Google starts a new VM from an existing disk of its name, so another zone would leave that data behind.
+pub async fn has_kept_boot_disk(site: &Site<'_>, desired: &Value) -> Result<bool> {
+    if desired.at("bootDisk.source").is_set() {
+        return Ok(false);
+    }
+    let disk = expand(site.id.name(), Reach::Zone, "disks", &site.id);
+    Ok(site
+        .client()
+        .find(&Request::get(Api::Compute, &disk))
+        .await?
+        .is_some())
+}

@@ -1,0 +1,264 @@
+//! `fallbackZones`: other zones to try when a create meets a stockout. Once made, a machine never moves.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, anyhow, bail};
+use google_client::error::{ApiError, Cause, cause_of};
+use google_client::{Api, links};
+use pulumi_provider::diff::Sides;
+use pulumi_provider::provider::Checking;
+use pulumi_provider::{Path, Value, engine};
+
+use super::notes::Notes;
+use super::{Work, name_taken};
+use crate::config::Config;
+use crate::kind::{Kind, Site};
+
+const LIST: &str = "fallbackZones";
+/// Each costs a look before the first attempt.
+const MAX_ZONES: usize = 50;
+
+/// An input that refers to something which exists in one place only.
+pub struct Anchor {
+    path: Path,
+    reach: Reach,
+}
+
+enum Reach {
+    Zone,
+    /// The region that is named, or else that of the first zone.
+    Region(Option<String>),
+    Unknown,
+}
+
+impl Anchor {
+    pub fn in_zone(path: impl Into<Path>) -> Anchor {
+        let (path, reach) = (path.into(), Reach::Zone);
+        Anchor { path, reach }
+    }
+
+    /// A disk or the like, which is zonal unless its link names a region.
+    pub fn of_storage(inputs: &Value, path: impl Into<Path>) -> Option<Anchor> {
+        let path = path.into();
+        let link = inputs.at(&path);
+        let reach = match links::segment_after(link.str(), "regions") {
+            _ if link.is_null() => return None,
+            _ if link.is_unknown() => Reach::Unknown,
+            Some(region) => Reach::Region(Some(region.into())),
+            None => Reach::Zone,
+        };
+        Some(Anchor { path, reach })
+    }
+
+    /// A bare name is looked for in each zone's own region, so only a link anchors.
+    pub fn of_regional_link(inputs: &Value, path: impl Into<Path>) -> Option<Anchor> {
+        let path = path.into();
+        let region = links::segment_after(inputs.at(&path).str(), "regions")?;
+        let reach = Reach::Region(Some(region.into()));
+        Some(Anchor { path, reach })
+    }
+
+    pub fn of_address(inputs: &Value, path: impl Into<Path>) -> Option<Anchor> {
+        let (path, reach) = (path.into(), Reach::Region(None));
+        (!inputs.at(&path).is_null() && !inputs.at(&path).is_unknown())
+            .then_some(Anchor { path, reach })
+    }
+}
+
+pub fn is_asked(inputs: &Value) -> bool {
+    !inputs[LIST].is_zero()
+}
+
+pub fn may_land_in(inputs: &Value, zone: &str) -> bool {
+    inputs[LIST].has_unknown() || inputs[LIST].texts().any(|listed| listed == zone)
+}
+
+/// An interrupted create holds an id in a zone that may yet turn it down. Only a refresh can give that id up.
+pub fn is_undecided(state: &Value) -> bool {
+    is_asked(state)
+        && Notes::of(state)
+            .unfinished
+            .is_some_and(|work| work.create && !work.remake)
+}
+
+/// For a resource that is about to be made.
+pub fn check(kind: &dyn Kind, config: &Config, checking: &mut Checking) {
+    let Checking {
+        inputs, failures, ..
+    } = checking;
+    if !is_asked(inputs) {
+        return;
+    }
+    let count = inputs[LIST].items().len();
+    if count > MAX_ZONES {
+        failures.add(LIST, format!("has {count} zones; the limit is {MAX_ZONES}"));
+    }
+    let first = if inputs["zone"].is_null() {
+        config.zone.as_deref()
+    } else {
+        inputs["zone"].text()
+    };
+    for Anchor { path, reach } in kind.anchors(inputs) {
+        match reach {
+            Reach::Zone => failures.add(
+                LIST,
+                format!(
+                    "cannot be used with {path}, which exists in one zone only: remove one of them"
+                ),
+            ),
+            Reach::Region(named) => {
+                let Some(region) = named.as_deref().or(first.map(links::region_of)) else {
+                    continue;
+                };
+                if let Some(zone) = inputs[LIST]
+                    .texts()
+                    .find(|zone| links::region_of(zone) != region)
+                {
+                    failures.add(
+                        LIST,
+                        format!(
+                            "has {zone}, but {path} is in {region}: list only zones of that region"
+                        ),
+                    );
+                }
+            }
+            Reach::Unknown => engine::warn(format!(
+                "{path} is not known yet. If it is zonal, {LIST} will be refused when it is"
+            )),
+        }
+    }
+}
+
+/// The `zone` input says where to try first, so it asks for a move only when it is edited.
+pub fn align(site: &Site, sides: &mut Sides) {
+    if sides.is_create() || !site.model().has(LIST) {
+        return;
+    }
+    let is_unedited = sides.desired["zone"] == sides.old_inputs["zone"];
+    let is_adopted = sides.declared().is_zero() && may_land_in(&sides.inputs, site.id.zone());
+    if is_unedited || is_adopted {
+        sides.keep("zone");
+    }
+}
+
+impl<'a> Work<'a> {
+    pub(super) async fn insert_in_some_zone(&mut self) -> Result<()> {
+        if !is_asked(&self.edit.inputs) {
+            let advice = other_ways(&self.site);
+            return self
+                .insert()
+                .await
+                .map_err(|error| advise_on_stockout(error, advice));
+        }
+        let (mut tried, mut suggested) = (Vec::new(), BTreeSet::new());
+        for site in self.candidates().await? {
+            engine::enter_phase(format!("creating in {}", site.id.zone()));
+            self.entry.id = site.link();
+            self.site = site;
+            let Err(error) = self.insert().await else {
+                if !tried.is_empty() {
+                    let (site, zone) = (&self.site, self.site.id.zone());
+                    engine::info(format!(
+                        "{site} is in {zone}, as there was no capacity in {}",
+                        tried.join(", ")
+                    ));
+                }
+                return Ok(());
+            };
+            let Some(stockout) = error
+                .downcast_ref::<ApiError>()
+                .filter(|it| it.cause == Cause::Stockout)
+            else {
+                return Err(error);
+            };
+            suggested.extend(stockout.zones_available().map(String::from));
+            tried.push(self.site.id.zone().to_owned());
+            if self.must_record {
+                self.clear_failed_attempt().await?;
+            }
+        }
+        suggested.retain(|zone| !tried.contains(zone));
+        let advice = match Vec::from_iter(suggested).join(", ") {
+            zones if zones.is_empty() => format!("Try later, or add zones to {LIST}"),
+            zones => format!("Google reports capacity in {zones}: add to {LIST}, or try later"),
+        };
+        let queue = if self.site.spec().api == Api::Tpu {
+            QUEUE_ADVICE
+        } else {
+            ""
+        };
+        bail!(
+            "there is no capacity in any zone that was tried: {}. This is not quota. {advice}{queue}",
+            tried.join(", ")
+        )
+    }
+
+    /// The places to try. A rerun on a machine that has no journal must not make a second resource.
+    async fn candidates(&self) -> Result<Vec<Site<'a>>> {
+        let mut sites = vec![self.site.clone()];
+        for zone in self.edit.inputs[LIST].texts() {
+            if sites.iter().all(|site| site.id.zone() != zone) {
+                sites.push(Site {
+                    id: self.site.id.clone().with("zone", zone),
+                    ..self.site.clone()
+                });
+            }
+        }
+        for site in &sites {
+            if site.kind.fetch(site).await?.is_some() {
+                return Err(name_taken(site));
+            }
+        }
+        for site in &sites {
+            if site.kind.is_awaited(site, &self.sides.desired).await? {
+                let zone = site.id.zone();
+                engine::warn(format!(
+                    "{site} can only be made in {zone}, where its kept boot disk is"
+                ));
+                return Ok(vec![site.clone()]);
+            }
+        }
+        Ok(sites)
+    }
+
+    /// The name was free a moment ago and Google accepted our insert, so what has it now is that insert's.
+    async fn clear_failed_attempt(&mut self) -> Result<()> {
+        // The mark lets "not found" count on the emulator.
+        let is_emulated = self.site.is_emulated();
+        Notes::edit(&mut self.state, |notes| notes.emulator = is_emulated);
+        self.discard().await?;
+        self.forget_state();
+        self.disown(&self.entry.request_id.clone().unwrap_or_default());
+        Ok(())
+    }
+
+    /// An update cannot change the id, and so cannot try another zone.
+    pub(super) async fn insert_under_recorded_id(&mut self) -> Result<()> {
+        let advice = match is_asked(&self.edit.inputs) && !self.is_remaking() {
+            true => {
+                ". An interrupted run tied it to this zone: `pulumi up --refresh` tries the others"
+            }
+            false => "",
+        };
+        self.insert()
+            .await
+            .map_err(|error| advise_on_stockout(error, advice.into()))
+    }
+}
+
+const QUEUE_ADVICE: &str = ". A tpu.V2QueuedResource waits for capacity";
+
+fn other_ways(site: &Site) -> String {
+    match (site.model().has(LIST), site.spec().api) {
+        (false, _) => String::new(),
+        (true, Api::Tpu) => format!(". {LIST} tries other zones{QUEUE_ADVICE}"),
+        (true, _) => format!(". {LIST} tries other zones"),
+    }
+}
+
+fn advise_on_stockout(error: anyhow::Error, advice: String) -> anyhow::Error {
+    match cause_of(&error) {
+        Some(Cause::Stockout) => anyhow!("{error:#}{advice}"),
+        _ => error,
+    }
+}

@@ -1,0 +1,5 @@
+mod power;
+mod preemption;
+mod queued;
+mod rules;
+mod vm;
