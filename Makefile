@@ -31,6 +31,7 @@ real-project-test: debug-build sdk tools
 	cargo test --locked --workspace --test cli -- --ignored on_google_cloud
 
 conformance: debug-build emulator-conformance
+	cargo test --locked --workspace --test provider -- --ignored conformance::
 
 lint: sdk emulator-lint
 	cargo fmt --all --check
@@ -55,7 +56,7 @@ $(BIN)/pulumi-language-nodejs: sdk-gen/hosts/go.mod sdk-gen/hosts/go.sum
 		"$$(go mod download github.com/pulumi/pulumi/sdk/v3 && go list -m -f '{{.Dir}}' github.com/pulumi/pulumi/sdk/v3)/python/cmd/pulumi-language-python-exec" $(BIN)/
 	touch $@
 
-$(BIN)/sdk-gen: sdk-gen/main.go sdk-gen/go.mod sdk-gen/go.sum
+$(BIN)/sdk-gen: $(wildcard sdk-gen/*.go) sdk-gen/go.mod sdk-gen/go.sum
 	cd sdk-gen && $(GO_BUILD) -o $@ .
 	touch $@
 

@@ -8,9 +8,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/pulumi/pulumi/pkg/v3/codegen/nodejs"
 	"github.com/pulumi/pulumi/pkg/v3/codegen/schema"
 )
+
+const tool = "pulumi-gce"
 
 func main() {
 	log.SetFlags(0)
@@ -62,7 +63,7 @@ func load(path string) (*schema.Package, error) {
 func generate(language string, pkg *schema.Package) (map[string][]byte, error) {
 	switch language {
 	case "nodejs":
-		return nodejs.GeneratePackage("pulumi-gce", pkg, nil, nil, false, nil)
+		return generateNodejs(pkg)
 	default:
 		return nil, fmt.Errorf("no generator for %q", language)
 	}

@@ -96,5 +96,7 @@ function compare(token, inputSuffix, outputSuffix) {
     });
 }
 
-Object.keys(schema.resources).forEach((token) => compare(token, "Args", ""));
+Object.keys(schema.resources)
+    .filter((token) => !schema.resources[token].isComponent)
+    .forEach((token) => compare(token, "Args", ""));
 Object.keys(schema.functions ?? {}).forEach((token) => compare(token, "Args", "Result"));

@@ -2,14 +2,17 @@
 //! its gRPC surface. Tests run on a paused clock, so an hour of waiting takes a moment.
 
 mod cloud;
+mod component;
 mod engine_log;
 mod every_input;
 mod fault_sweep;
+mod monitor;
 mod programs;
 mod resource;
 mod run;
 
 pub use cloud::{Cloud, PROJECT, REGION, ZONE};
+pub use component::{COMPUTE_VM, Component, SLURM_TEMPLATE};
 pub use every_input::{Subject, assert_every_input};
 pub use fault_sweep::{ALL_FAULTS, Swept, sweep};
 pub use programs::*;

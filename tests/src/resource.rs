@@ -29,7 +29,8 @@ pub struct Preview {
     pub delete_first: bool,
     pub outputs: Value,
     pub log: String,
-    inputs: Value,
+    /// As Check returned them.
+    pub inputs: Value,
 }
 
 impl Preview {

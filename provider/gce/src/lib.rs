@@ -6,6 +6,7 @@
 pub mod clock;
 pub mod cloud;
 pub mod common;
+pub mod components;
 pub mod compute;
 pub mod config;
 pub mod functions;

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use anyhow::Result;
 use google_client::Environment;
 use pulumi_provider::check::Failures;
+use pulumi_provider::component::Component;
 use pulumi_provider::provider::{Function, Package, Provider, Resource};
 use pulumi_provider::schema::{PackageSchema, ResourceSchema};
 use pulumi_provider::{Model, Value};
@@ -15,7 +16,7 @@ use crate::cloud::Cloud;
 use crate::config::Config;
 use crate::kind::{Kind, plain_model};
 use crate::lifecycle::Lifecycle;
-use crate::{compute, functions, iam, tpu};
+use crate::{components, compute, functions, iam, tpu};
 
 /// Every resource that is served.
 pub fn kinds() -> impl Iterator<Item = &'static dyn Kind> {
@@ -81,6 +82,9 @@ impl Provider for Gce {
                 alias_packages: &["gcp"],
             });
         }
+        for component in components::ALL {
+            schema.add_component(component);
+        }
         for function in functions::ALL {
             schema.add_function(function.token, &function.model);
         }
@@ -106,6 +110,13 @@ impl Package for Cloud {
     fn resource(self: Arc<Self>, token: &str) -> Option<Box<dyn Resource>> {
         let kind = kinds().find(|kind| kind.spec().token == token)?;
         Some(Box::new(Lifecycle { cloud: self, kind }))
+    }
+
+    fn component(&self, token: &str) -> Option<&'static Component> {
+        components::ALL
+            .iter()
+            .copied()
+            .find(|component| component.token == token)
     }
 
     fn function(self: Arc<Self>, token: &str) -> Option<Box<dyn Function>> {

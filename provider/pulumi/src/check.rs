@@ -44,7 +44,11 @@ pub fn complete(fields: &[Field], object: &mut Value) {
         value.secret |= field.secret;
         match &field.shape {
             Shape::Object(fields) => complete(fields, value),
-            shape => (value.items_mut().iter_mut()).for_each(|item| complete(shape.fields(), item)),
+            Shape::List(inner) | Shape::Map(inner) if !inner.fields().is_empty() => {
+                (value.children_mut().into_iter())
+                    .for_each(|(_, child)| complete(inner.fields(), child));
+            }
+            _ => {}
         }
     }
 }

@@ -52,6 +52,18 @@ pub fn current_phase() -> Option<String> {
     ROW.try_with(|row| row.phase.borrow().clone()).ok()?
 }
 
+/// Runs `work` with nobody listening.
+pub(crate) fn silently<T>(work: impl FnOnce() -> T) -> T {
+    let outbox = mpsc::unbounded_channel().0;
+    let row = Row {
+        urn: String::new(),
+        secrets: Arc::default(),
+        outbox,
+        phase: RefCell::default(),
+    };
+    ROW.sync_scope(row, work)
+}
+
 fn log(severity: LogSeverity, message: &str, ephemeral: bool) {
     // Outside a call there is nobody to tell.
     let _ = ROW.try_with(|row| {

@@ -5,6 +5,7 @@
 //! because only a tree can hold an unknown at any depth.
 
 pub mod check;
+pub mod component;
 pub mod diff;
 pub mod engine;
 pub mod model;

@@ -42,6 +42,9 @@ pub struct Field {
     pub secret: bool,
     pub is_set: bool,
     pub is_identity: bool,
+    pub is_plain: bool,
+    /// The token of the resource that the field holds.
+    pub resource: Option<String>,
     /// What the field means when unset; null for the zero value.
     pub unset_means: Value,
     /// Whether Check writes `unset_means` into the inputs.
@@ -291,6 +294,8 @@ impl Reader<'_> {
             secret: schema["x-secret"] == true,
             is_set: schema["x-set"] == true,
             is_identity: schema["x-identity"] == true,
+            is_plain: schema["x-plain"] == true,
+            resource: rule(schema, "x-resource")?,
             unset_means: default.or(schema.get("x-assumed")).into(),
             has_default: default.is_some(),
             excludes: rule(schema, "x-excludes")?.unwrap_or_default(),

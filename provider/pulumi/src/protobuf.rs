@@ -3,6 +3,7 @@
 use prost_types::value::Kind as Wire;
 use prost_types::{ListValue, Struct};
 
+use crate::component::Origin;
 use crate::value::{Kind, Value};
 
 /// The key under which a struct says that it is a special value.
@@ -23,21 +24,36 @@ const UNKNOWNS: [&str; 7] = [
 ];
 
 pub fn decode(properties: Option<Struct>) -> Value {
-    decode_struct(properties.unwrap_or_default())
+    decode_struct(properties.unwrap_or_default(), false)
 }
 
-fn decode_struct(fields: Struct) -> Value {
+/// Also keeps the resources that each value depends on.
+pub fn decode_with_origins(properties: Option<Struct>) -> Value {
+    decode_struct(properties.unwrap_or_default(), true)
+}
+
+/// What an SDK turns back into a resource object. `id` is empty while it is unknown.
+pub fn reference(urn: &str, id: &str, package_version: &str) -> Value {
+    serde_json::json!({ SIGNATURE: REFERENCE, "urn": urn, "id": id, "packageVersion": package_version }).into()
+}
+
+fn decode_struct(fields: Struct, keeps_origins: bool) -> Value {
     let mut map: Value = (fields.fields.into_iter())
-        .map(|(key, value)| (key, decode_value(value)))
+        .map(|(key, value)| (key, decode_value(value, keeps_origins)))
         .collect();
-    match map[SIGNATURE].str() {
+    let urns: Vec<String> = match map[SIGNATURE].str() {
+        OUTPUT if keeps_origins => map["dependencies"].texts().map(String::from).collect(),
+        REFERENCE if keeps_origins => vec![map["urn"].str().into()],
+        _ => Vec::new(),
+    };
+    let mut value = match map[SIGNATURE].str() {
         SECRET => Value {
             secret: true,
             ..map.remove("value")
         },
         OUTPUT if map["value"].is_null() => Value {
             secret: map["secret"].is_true(),
-            kind: Kind::Unknown,
+            ..Value::unknown()
         },
         OUTPUT => Value {
             secret: map["secret"].is_true() || map["value"].secret,
@@ -46,18 +62,26 @@ fn decode_struct(fields: Struct) -> Value {
         REFERENCE if map["id"].is_set() => map.remove("id"),
         REFERENCE => Value::unknown(),
         _ => map,
+    };
+    if !urns.is_empty() {
+        Origin::of_resources(urns).add_to(&mut value);
     }
+    value
 }
 
-fn decode_value(value: prost_types::Value) -> Value {
+fn decode_value(value: prost_types::Value, keeps_origins: bool) -> Value {
     match value.kind {
         None | Some(Wire::NullValue(_)) => Value::default(),
         Some(Wire::BoolValue(flag)) => flag.into(),
         Some(Wire::NumberValue(number)) => number.into(),
         Some(Wire::StringValue(text)) if UNKNOWNS.contains(&text.as_str()) => Value::unknown(),
         Some(Wire::StringValue(text)) => text.into(),
-        Some(Wire::ListValue(list)) => list.values.into_iter().map(decode_value).collect(),
-        Some(Wire::StructValue(fields)) => decode_struct(fields),
+        Some(Wire::ListValue(list)) => list
+            .values
+            .into_iter()
+            .map(|item| decode_value(item, keeps_origins))
+            .collect(),
+        Some(Wire::StructValue(fields)) => decode_struct(fields, keeps_origins),
     }
 }
 

@@ -8,7 +8,8 @@ use anyhow::Result;
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
-use crate::check::Failures;
+use crate::check::{self, Failures};
+use crate::component::Component;
 use crate::diff::Plan;
 use crate::model::Model;
 use crate::naming::Namer;
@@ -30,6 +31,7 @@ pub trait Provider: Send + Sync + 'static {
 pub trait Package: Send + Sync {
     fn resource(self: Arc<Self>, token: &str) -> Option<Box<dyn Resource>>;
     fn function(self: Arc<Self>, token: &str) -> Option<Box<dyn Function>>;
+    fn component(&self, token: &str) -> Option<&'static Component>;
 }
 
 #[async_trait]
@@ -61,6 +63,15 @@ pub struct Checking {
     pub recorded: Value,
     pub namer: Namer,
     pub failures: Failures,
+}
+
+impl Checking {
+    pub(crate) fn run(&mut self, resource: &dyn Resource, call: &Call) {
+        let fields = &resource.model().fields;
+        check::clean(fields, &mut self.inputs, &self.recorded, &mut self.failures);
+        resource.check(call, self);
+        check::complete(fields, &mut self.inputs);
+    }
 }
 
 /// What the stack holds about a resource.

@@ -58,6 +58,8 @@ plain_rules! {
     WriteOnly: "x-source" = "WriteOnly";
     /// Always encrypted in state.
     Secret: "x-secret" = true;
+    /// A component's input that decides which children exist, and so cannot come from an output.
+    Plain: "x-plain" = true;
     /// The order of the list means nothing.
     Set: "x-set" = true;
     /// Items of the enclosing list are matched by this field instead of by position.
@@ -92,6 +94,11 @@ pub fn known(values: &[&str]) -> Rule {
 /// The field cannot be set together with these siblings.
 pub fn excludes(siblings: &[&str]) -> Rule {
     Rule("x-excludes", json!(siblings))
+}
+
+/// A component's output that is a resource of this package, such as `compute/instance:Instance`.
+pub fn resource(token: &str) -> Rule {
+    Rule("x-resource", json!(token))
 }
 
 /// Where the field lies in the API's JSON, relative to its parent, if not under its own name:

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value as Json, json};
 
+use crate::component::Component;
 use crate::model::{Effect, Field, Model, Shape};
 
 pub struct ResourceSchema<'a> {
@@ -85,6 +86,20 @@ impl PackageSchema {
         self.schema["resources"][format!("{}:{}", self.name, resource.token)] = declaration;
     }
 
+    pub fn add_component(&mut self, component: &Component) {
+        let owner = Owner::of(component.token, None);
+        let (inputs, outputs) = (&component.inputs.fields, &component.outputs.fields);
+        let declaration = json!({
+            "isComponent": true,
+            "description": component.inputs.description,
+            "inputProperties": self.properties(inputs.iter(), &owner),
+            "requiredInputs": names(inputs, |field| field.required),
+            "properties": self.properties(outputs.iter(), &owner),
+            "required": names(outputs, |field| field.required),
+        });
+        self.schema["resources"][format!("{}:{}", self.name, component.token)] = declaration;
+    }
+
     /// The result repeats the arguments, so one Model describes both.
     pub fn add_function(&mut self, token: &str, model: &Model) {
         let owner = Owner::of(token, None);
@@ -112,7 +127,13 @@ impl PackageSchema {
 
     fn properties<'a>(&mut self, fields: impl Iterator<Item = &'a Field>, owner: &Owner) -> Json {
         let properties = fields.map(|field| {
-            let mut property = self.type_of(&field.shape, &field.name, owner);
+            let mut property = match &field.resource {
+                Some(token) => json!({ "$ref": format!("#/resources/{}:{}", self.name, token.replace('/', "%2F")) }),
+                None => self.type_of(&field.shape, &field.name, owner),
+            };
+            if field.is_plain {
+                make_plain(&mut property);
+            }
             property["description"] = describe(field, owner.noun).into();
             if field.secret {
                 property["secret"] = true.into();
@@ -156,6 +177,19 @@ impl PackageSchema {
                 });
                 json!({ "$ref": format!("#/types/{token}") })
             }
+        }
+    }
+}
+
+/// The objects in a plain list or map are plain too. Their own fields say whether they are.
+fn make_plain(property: &mut Json) {
+    property["plain"] = true.into();
+    for key in ["items", "additionalProperties"] {
+        if let Some(inner) = property
+            .get_mut(key)
+            .filter(|inner| inner["$ref"].is_string())
+        {
+            make_plain(inner);
         }
     }
 }

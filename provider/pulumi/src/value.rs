@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::Index;
+use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+use crate::component::Origin;
 use crate::path::{Path, Segment};
 
 pub type Map = BTreeMap<String, Value>;
@@ -13,6 +15,8 @@ pub type Map = BTreeMap<String, Value>;
 pub struct Value {
     pub kind: Kind,
     pub secret: bool,
+    /// Kept only inside a component.
+    pub origin: Option<Arc<Origin>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -36,6 +40,7 @@ impl Value {
         Value {
             kind,
             secret: false,
+            origin: None,
         }
     }
 

@@ -1,6 +1,7 @@
 //! A few whole journeys through the real Pulumi CLI. `make test` builds what they need.
 
 mod accelerators;
+mod components;
 mod interruptions;
 mod journey;
 mod real_project;

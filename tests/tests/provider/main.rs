@@ -3,6 +3,8 @@
 #![recursion_limit = "512"]
 
 mod attachments;
+mod components;
+mod conformance;
 mod credentials;
 mod fallback;
 mod fault_sweep;

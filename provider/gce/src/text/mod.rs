@@ -20,7 +20,7 @@ use crate::compute::{images, machine_types};
 use crate::id::Id;
 pub use links::{Reach, expand};
 pub use scopes::scope_url;
-pub use syntax::{parse_timestamp, span};
+pub use syntax::{is_numbered, parse_timestamp, span};
 pub use traffic::{port_range, protocol_name};
 
 pub struct TextType {
@@ -133,6 +133,7 @@ text_types! {
         clean: traffic::ports,
         same: |a, b| port_range(a).is_some() && port_range(a) == port_range(b),
     }
+    TagValue, TAG_VALUE = PLAIN { clean: syntax::tag_value }
     Cron, CRON = PLAIN { clean: schedules::cron }
     WholeHour, WHOLE_HOUR = PLAIN { clean: schedules::whole_hour }
 

@@ -163,6 +163,22 @@ pub fn account_email(text: &str) -> Cleaned {
     )
 }
 
+/// Whether `text` is a collection and a number, such as `tagKeys/123`.
+pub fn is_numbered(text: &str, collection: &str) -> bool {
+    (text.split_once('/')).is_some_and(|(head, id)| {
+        head == collection && !id.is_empty() && id.bytes().all(|it| it.is_ascii_digit())
+    })
+}
+
+pub fn tag_value(text: &str) -> Cleaned {
+    let is_namespaced = text.split('/').count() == 3 && !text.split('/').any(str::is_empty);
+    require(
+        text,
+        is_numbered(text, "tagValues") || is_namespaced,
+        "tagValues/NUMBER, or OWNER/KEY/VALUE",
+    )
+}
+
 pub fn ipv4_address(text: &str) -> Cleaned {
     let is_valid = text.parse::<Ipv4Addr>().is_ok();
     require(

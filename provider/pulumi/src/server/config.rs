@@ -7,7 +7,7 @@ use anyhow::{anyhow, bail};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-use super::{Configured, Server, check_failures, error_status, rpc};
+use super::{Configured, Plugin, Server, check_failures, error_status, rpc};
 use crate::check::{self, Failures};
 use crate::diff::Change;
 use crate::model::Effect;
@@ -84,7 +84,16 @@ pub async fn configure(
     server: &Server,
     request: rpc::ConfigureRequest,
 ) -> Result<rpc::ConfigureResponse, Status> {
-    let (mut config, secrets) = parse(server, &decode(request.args));
+    let given = decode(request.args);
+    let (mut config, secrets) = parse(server, &given);
+    let download_url = given
+        .at("__internal.pluginDownloadURL")
+        .text()
+        .or(given["pluginDownloadURL"].text());
+    let plugin = Plugin {
+        version: given["version"].str().into(),
+        download_url: download_url.unwrap_or("").into(),
+    };
     let configuring = async {
         let failures: Vec<String> = clean(server, &mut config).sentences().collect();
         if !failures.is_empty() {
@@ -101,6 +110,7 @@ pub async fn configure(
         .await;
     let configured = Configured {
         package: package.map_err(|error| error_status(&error, &secrets))?,
+        plugin,
         secrets: secrets.clone(),
         cancelled: CancellationToken::new(),
     };

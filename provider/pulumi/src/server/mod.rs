@@ -1,6 +1,7 @@
 //! The gRPC server that the engine talks to.
 
 mod config;
+mod construct;
 mod resources;
 
 use std::sync::{Arc, RwLock};
@@ -49,8 +50,15 @@ struct Server {
 /// One run. A provider that is attached for debugging serves several.
 struct Configured {
     package: Arc<dyn Package>,
+    /// What the program's SDK asked for. A child that asked for anything else would get another default provider.
+    plugin: Plugin,
     secrets: Secrets,
     cancelled: CancellationToken,
+}
+
+struct Plugin {
+    version: String,
+    download_url: String,
 }
 
 impl Server {
@@ -174,8 +182,13 @@ impl ResourceProvider for Server {
             .map(Response::new)
     }
 
-    async fn construct(&self, _: Request<rpc::ConstructRequest>) -> Reply<rpc::ConstructResponse> {
-        Err(Status::unimplemented("this package has no components"))
+    async fn construct(
+        &self,
+        request: Request<rpc::ConstructRequest>,
+    ) -> Reply<rpc::ConstructResponse> {
+        construct::construct(self, request.into_inner())
+            .await
+            .map(Response::new)
     }
 
     async fn call(&self, _: Request<rpc::CallRequest>) -> Reply<rpc::CallResponse> {

@@ -118,11 +118,11 @@ impl<'a> Exchange<'a> {
     }
 }
 
-fn without_package(token: &str) -> &str {
+pub fn without_package(token: &str) -> &str {
     token.split_once(':').map_or("", |(_, rest)| rest)
 }
 
-fn not_served(what: &str, token: &str) -> Status {
+pub fn not_served(what: &str, token: &str) -> Status {
     Status::invalid_argument(format!("this provider has no {what} {token:?}"))
 }
 
@@ -153,16 +153,7 @@ pub async fn check(
     let mut marked = checking.inputs.clone();
     check::complete(fields, &mut marked);
     exchange.secrets.learn(&marked);
-    let checks = async {
-        check::clean(
-            fields,
-            &mut checking.inputs,
-            &checking.recorded,
-            &mut checking.failures,
-        );
-        exchange.resource.check(&exchange.call, &mut checking);
-        check::complete(fields, &mut checking.inputs);
-    };
+    let checks = async { checking.run(&*exchange.resource, &exchange.call) };
     exchange.run(checks).await;
     Ok(rpc::CheckResponse {
         inputs: Some(encode(&checking.inputs)),

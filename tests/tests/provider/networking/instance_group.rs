@@ -28,6 +28,7 @@ fn subject() -> Plain {
         samples_need: json!([]),
         samples: json!({
             "instances": [{}, ["one"]],
+            "memberIds": [{}, ["1"]],
             "namedPorts[0].name": [http, "web"],
             "namedPorts[0].port": [http, 8080],
             "network": [{}, "default"],

@@ -6,6 +6,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use google_client::{Api, Request, links};
 use pulumi_provider::diff::{Change, Plan, Sides};
+use pulumi_provider::model::Effect;
 use pulumi_provider::provider::Checking;
 use pulumi_provider::rules::*;
 use pulumi_provider::{Path, Value};
@@ -37,9 +38,13 @@ pub struct InstanceGroup {
     #[schemars(transform = Replace)]
     pub description: Option<String>,
     /// The members, as names, ids or URLs. If unset, other tools may manage them. A VM that is made
-    /// anew drops out, which a refresh shows.
+    /// anew drops out: see `memberIds`.
     #[schemars(transform = Computed, transform = Set, transform = live(Step::SetMembers))]
     pub instances: Option<Vec<MemberLink>>,
+    /// The members' `instanceId` outputs. With them, a VM that is made anew under its name joins again in the
+    /// same run; without them, only after a refresh.
+    #[schemars(transform = Local)]
+    pub member_ids: Option<Vec<String>>,
     /// Names by which a load balancer refers to the members' ports.
     #[schemars(transform = Set, transform = live(Step::SetNamedPorts))]
     pub named_ports: Option<Vec<NamedPort>>,
@@ -99,6 +104,16 @@ impl Kind for InstanceGroupKind {
         // An empty list empties the group, where no list leaves it alone.
         let members = sides.inputs["instances"].clone();
         sides.desired.insert("instances", members);
+    }
+
+    fn refine(&self, _site: &Site, sides: &Sides, plan: &mut Plan) {
+        if plan.touches("memberIds")
+            && sides.state["memberIds"].is_set()
+            && !sides.desired["instances"].is_null()
+        {
+            plan.changes
+                .push(Change::at("instances", Effect::live(Step::SetMembers)));
+        }
     }
 
     fn foresee(&self, sides: &Sides, plan: &Plan, outputs: &mut Value) {

@@ -1,0 +1,7 @@
+//! The tests that read other people's recordings in `../shared`. `make conformance` runs them.
+
+mod fabric;
+
+fn recordings() -> std::path::PathBuf {
+    gce_tests::root().join("../shared/recordings")
+}
