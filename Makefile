@@ -1,6 +1,6 @@
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: build debug-build conformance demo lint real-project-test schema sdk test tools
+.PHONY: bench-sdks build debug-build conformance demo dist lint real-project-test reference schema sdk sdk-nodejs test tools
 
 BIN := $(CURDIR)/.tools/bin
 PULUMI_VERSION := v3.245.0
@@ -9,6 +9,10 @@ GO_FLAGS := -gcflags='all=-l -dwarf=false'
 GO_BUILD := go build $(GO_FLAGS) -ldflags='-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$(PULUMI_VERSION)'
 # The demo uses an installed Pulumi CLI if there is one.
 PULUMI ?= $(or $(shell command -v pulumi),$(BIN)/pulumi)
+
+PYTHON_SDK := target/python-path/pulumi_gce/__init__.py
+PEER_SDKS := .tools/peer/package/package.json .tools/peer/python/pulumi_gcp/__init__.py
+PYTHON_CODE := bench examples tests
 
 include emulator/emulator.mk
 
@@ -19,11 +23,11 @@ build:
 debug-build:
 	cargo build --locked --workspace --all-targets
 
-demo: debug-build sdk $(if $(filter $(BIN)/%,$(PULUMI)),tools)
+demo: debug-build sdk-nodejs $(if $(filter $(BIN)/%,$(PULUMI)),tools)
 	PATH="$(dir $(PULUMI)):$$PATH" examples/demo.sh
 
-test: debug-build sdk tools .tools/discovery/compute.beta.json .tools/peer/package/package.json
-	node --test tests/typings.test.mjs
+test: debug-build sdk reference tools $(BIN)/importcode .tools/discovery/compute.beta.json $(PYTHON_SDK) $(PEER_SDKS)
+	node --test tests/*.test.mjs
 	cargo test --locked --workspace
 
 # Makes and destroys billed resources in REAL_PROJECT. docs/development.md has the details.
@@ -33,12 +37,16 @@ real-project-test: debug-build sdk tools
 conformance: debug-build emulator-conformance
 	cargo test --locked --workspace --test provider -- --ignored conformance::
 
-lint: sdk emulator-lint
+lint: sdk tools emulator-lint
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cd sdk-gen && test -z "$$(gofmt -l .)" && go vet $(GO_FLAGS) .
+	cd sdk-gen && test -z "$$(gofmt -l .)" && go vet $(GO_FLAGS) ./...
 	npx eslint --max-warnings 0
 	npx tsc
+	$(EMULATOR_VENV)/bin/ruff check --no-cache $(PYTHON_CODE)
+	$(EMULATOR_VENV)/bin/ruff format --no-cache --check $(PYTHON_CODE)
+	$(EMULATOR_VENV)/bin/mypy --strict --cache-dir target/mypy-cache bench
+	$(BIN)/jsonnetfmt --test examples/*/*.jsonnet sdk-gen/src/*.libsonnet
 
 schema: debug-build
 	target/debug/pulumi-resource-gce --schema > schema.json
@@ -56,6 +64,10 @@ $(BIN)/pulumi-language-nodejs: sdk-gen/hosts/go.mod sdk-gen/hosts/go.sum
 		"$$(go mod download github.com/pulumi/pulumi/sdk/v3 && go list -m -f '{{.Dir}}' github.com/pulumi/pulumi/sdk/v3)/python/cmd/pulumi-language-python-exec" $(BIN)/
 	touch $@
 
+$(BIN)/importcode: sdk-gen/importcode/main.go sdk-gen/go.mod sdk-gen/go.sum
+	cd sdk-gen && $(GO_BUILD) -o $@ ./importcode
+	touch $@
+
 $(BIN)/sdk-gen: $(wildcard sdk-gen/*.go) sdk-gen/go.mod sdk-gen/go.sum
 	cd sdk-gen && $(GO_BUILD) -o $@ .
 	touch $@
@@ -63,8 +75,50 @@ $(BIN)/sdk-gen: $(wildcard sdk-gen/*.go) sdk-gen/go.mod sdk-gen/go.sum
 node_modules/.package-lock.json: package-lock.json
 	npm ci --no-audit --no-fund
 
+.tools/python/installed: sdk-gen/requirements.txt
+	python3 -m venv .tools/python
+	.tools/python/bin/pip install --quiet --disable-pip-version-check --no-compile -r $<
+	touch $@
+
+bench-sdks: sdk $(PYTHON_SDK) $(PEER_SDKS)
+	python3 bench/sdks.py
+
+dist: build sdk reference
+	rm -rf target/dist
+	sdk-gen/dist.sh binaries target/release target/dist
+	sdk-gen/dist.sh packages target/dist
+
+sdk: sdk-nodejs target/sdk/python/pyproject.toml target/sdk/jsonnet/gce/main.libsonnet
+
+reference: target/reference/README.md
+
+RUST_GENERATOR := sdk-gen/Cargo.toml $(wildcard sdk-gen/src/*)
+
+target/reference/README.md: schema.json $(RUST_GENERATOR) | debug-build
+	rm -rf $(@D)
+	target/debug/gce-sdk-gen reference schema.json $(@D)
+
+target/sdk/jsonnet/gce/main.libsonnet: schema.json $(RUST_GENERATOR) | debug-build
+	rm -rf $(@D)
+	target/debug/gce-sdk-gen jsonnet schema.json $(@D)
+	cp LICENSE $(@D)/
+
+target/sdk/python/pyproject.toml: schema.json $(BIN)/sdk-gen .tools/python/installed
+	rm -rf $(@D)
+	$(BIN)/sdk-gen python schema.json $(@D)
+	cp LICENSE $(@D)/
+	cp $(@D)/pulumi_gce/README.md $(@D)/
+
+# For PYTHONPATH. pip builds in the folder that it is given, so it gets a copy.
+$(PYTHON_SDK): target/sdk/python/pyproject.toml
+	rm -rf target/python-path target/sdk-source/python
+	mkdir -p target/sdk-source && cp -R target/sdk/python target/sdk-source/python
+	.tools/python/bin/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation \
+		--target target/python-path target/sdk-source/python
+	touch $@
+
 # The examples and test programs find the SDK under its package name.
-sdk: target/sdk/nodejs/package.json
+sdk-nodejs: target/sdk/nodejs/package.json
 	ln -sfn ../target/sdk/nodejs node_modules/pulumi-gce
 
 target/sdk/nodejs/package.json: schema.json $(BIN)/sdk-gen node_modules/.package-lock.json
@@ -77,4 +131,9 @@ target/sdk/nodejs/package.json: schema.json $(BIN)/sdk-gen node_modules/.package
 .tools/peer/package/package.json:
 	mkdir -p .tools/peer
 	cd .tools/peer && tar xzf "$$(npm pack --silent @pulumi/gcp@10.1.0)"
+	touch $@
+
+.tools/peer/python/pulumi_gcp/__init__.py: .tools/python/installed
+	.tools/python/bin/pip install --quiet --disable-pip-version-check --no-compile --no-deps --upgrade \
+		--target .tools/peer/python pulumi-gcp==10.2.0
 	touch $@

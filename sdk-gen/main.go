@@ -64,6 +64,8 @@ func generate(language string, pkg *schema.Package) (map[string][]byte, error) {
 	switch language {
 	case "nodejs":
 		return generateNodejs(pkg)
+	case "python":
+		return generatePython(pkg)
 	default:
 		return nil, fmt.Errorf("no generator for %q", language)
 	}

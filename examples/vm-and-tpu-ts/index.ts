@@ -6,7 +6,7 @@ const web = new gce.compute.Instance("web", {
     bootDisk: { initializeParams: { image: "debian-cloud/debian-12", size: 20 } },
     // One empty access config asks for an ephemeral external address.
     networkInterfaces: [{ network: "default", accessConfigs: [{}] }],
-    metadata: { "startup-script": "apt-get update && apt-get install -y nginx" },
+    metadata: { "startup-script": 'echo "${HOSTNAME} runs as $$" > /etc/motd' },
     tags: ["http-server"],
     labels: { team: "web" },
     // With this, a new machineType is a stop and a start. Without it, the preview refuses.

@@ -215,7 +215,8 @@ impl Cloud {
                 .iter()
                 .any(|verb| method.contains(verb))
         };
-        methods.filter(|method| !is_read(method)).collect()
+        // A request with no method is one that the proxy settings kept from leaving the machine.
+methods.filter(|method| !method.is_empty() && !is_read(method)).collect()
     }
 
     /// A link may be a URL, a path from `projects/` on, or a path inside the test project.

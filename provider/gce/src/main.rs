@@ -18,15 +18,29 @@ async fn main() -> Result<()> {
     let logs_requests = environment.get("GCE_LOG") == Some("debug");
     let provider = Gce::new(environment, std::env::current_dir()?);
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    if arguments == ["--schema"] {
-        return Ok(std::io::stdout().write_all(provider.schema().as_bytes())?);
+    let answer = match arguments.first().map(String::as_str) {
+        Some("--schema") => Some(provider.schema()),
+        Some("--version" | "-V") => Some(format!("pulumi-resource-gce {}\n", provider.version())),
+        Some("--help" | "-h") => Some(help()),
+        _ => None,
+    };
+    if let Some(answer) = answer {
+        return Ok(std::io::stdout().write_all(answer.as_bytes())?);
     }
     if logs_requests {
         log_requests();
     }
 
     // The engine's address comes last, after any flags for logging and tracing.
-    let engine_address = arguments.last().filter(|last| !last.starts_with('-'));
+    let engine_address = arguments
+        .last()
+        .filter(|last| !last.starts_with('-') && last.contains(':'));
+    if engine_address.is_none() {
+        eprintln!(
+            "{}\nNo engine started it, so it waits for one on the port below. Ctrl-C ends it.",
+            help()
+        );
+    }
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     writeln!(std::io::stdout(), "{}", listener.local_addr()?.port())?;
     if let Some(address) = engine_address.cloned() {
@@ -37,6 +51,10 @@ async fn main() -> Result<()> {
         });
     }
     server::serve(provider, listener, engine_address.map(String::as_str)).await
+}
+
+fn help() -> String {
+    include_str!("help.txt").replace("VERSION", env!("CARGO_PKG_VERSION"))
 }
 
 /// Only our own events: a dependency's may hold a token.

@@ -30,6 +30,11 @@ pub fn kinds() -> impl Iterator<Item = &'static dyn Kind> {
     modules.into_iter().flatten().copied()
 }
 
+/// The inputs that each resource's description shows, by token.
+pub fn examples() -> serde_json::Value {
+    serde_json::from_str(include_str!("examples.json")).expect("valid JSON")
+}
+
 static CONFIG: LazyLock<Model> = LazyLock::new(plain_model::<Config>);
 
 pub struct Gce {
@@ -70,20 +75,30 @@ impl Provider for Gce {
                     "devDependencies": { "@types/node": "^20.0.0" },
                     "typescriptVersion": "~5.9.0",
                 },
+                "python": {
+                    "packageName": "pulumi_gce",
+                    "compatibility": "tfbridge20",
+                    "respectSchemaVersion": true,
+                    "inputTypes": "classes-and-dicts",
+                    "pyproject": { "enabled": true },
+                    "readme": env!("CARGO_PKG_DESCRIPTION"),
+                },
             },
         });
+        let examples = examples();
         let mut schema = PackageSchema::new(header, &CONFIG);
         for spec in kinds().map(|kind| kind.spec()) {
             schema.add_resource(&ResourceSchema {
                 token: spec.token,
                 noun: spec.noun,
                 model: &spec.model,
+                example: &examples[spec.token],
                 import_forms: spec.ids,
                 alias_packages: &["gcp"],
             });
         }
         for component in components::ALL {
-            schema.add_component(component);
+            schema.add_component(component, &examples[component.token]);
         }
         for function in functions::ALL {
             schema.add_function(function.token, &function.model);

@@ -8,6 +8,7 @@ pub mod check;
 pub mod component;
 pub mod diff;
 pub mod engine;
+mod example;
 pub mod model;
 pub mod naming;
 pub mod outputs;

@@ -3,7 +3,8 @@
 use serde_json::{Map, Value as Json, json};
 
 use crate::component::Component;
-use crate::model::{Effect, Field, Model, Shape};
+use crate::example;
+use crate::model::{Effect, Field, Model, Shape, Text};
 
 pub struct ResourceSchema<'a> {
     /// `compute/instance:Instance`
@@ -11,6 +12,8 @@ pub struct ResourceSchema<'a> {
     /// What a description calls the resource: `VM`.
     pub noun: &'a str,
     pub model: &'a Model,
+    /// Inputs to show in the description.
+    pub example: &'a Json,
     pub import_forms: &'a [&'a str],
     /// Other packages in which the same token names the same resource.
     pub alias_packages: &'a [&'a str],
@@ -26,6 +29,8 @@ struct Owner<'a> {
     module: &'a str,
     type_name: String,
     noun: Option<&'a str>,
+    /// Whether known values are offered as enums. Configuration and results have plain strings.
+    has_enums: bool,
 }
 
 impl<'a> Owner<'a> {
@@ -34,6 +39,21 @@ impl<'a> Owner<'a> {
             module: token.split('/').next().unwrap_or(""),
             type_name: token.rsplit(':').next().unwrap_or("").into(),
             noun,
+            has_enums: token
+                .rsplit(':')
+                .next()
+                .is_some_and(|name| name != "Provider" && name.starts_with(char::is_uppercase)),
+        }
+    }
+
+    fn nested(&self, property: &str) -> Owner<'a> {
+        let (initial, rest) = property.split_at(1);
+        Owner {
+            type_name: match self.type_name.as_str() {
+                "" => property.into(),
+                outer => format!("{outer}{}{rest}", initial.to_uppercase()),
+            },
+            ..*self
         }
     }
 }
@@ -72,8 +92,11 @@ impl PackageSchema {
         let outputs = self.properties(fields.iter(), &owner);
         let declaration = json!({
             "description": format!(
-                "{}\n\n## Import\n\nThe id may take these forms:\n{}",
+                "{}\n\n{}\n\n## Import\n\n```sh\npulumi import {}:{} NAME ID\n```\n\nThe id may take these forms:\n{}",
                 resource.model.description,
+                example::section(&self.name, resource.token, fields, resource.example),
+                self.name,
+                resource.token,
                 forms.collect::<String>()
             ),
             "aliases": aliases.collect::<Json>(),
@@ -86,12 +109,12 @@ impl PackageSchema {
         self.schema["resources"][format!("{}:{}", self.name, resource.token)] = declaration;
     }
 
-    pub fn add_component(&mut self, component: &Component) {
+    pub fn add_component(&mut self, component: &Component, example: &Json) {
         let owner = Owner::of(component.token, None);
         let (inputs, outputs) = (&component.inputs.fields, &component.outputs.fields);
         let declaration = json!({
             "isComponent": true,
-            "description": component.inputs.description,
+            "description": format!("{}\n\n{}", component.inputs.description, example::section(&self.name, component.token, inputs, example)),
             "inputProperties": self.properties(inputs.iter(), &owner),
             "requiredInputs": names(inputs, |field| field.required),
             "properties": self.properties(outputs.iter(), &owner),
@@ -135,6 +158,9 @@ impl PackageSchema {
                 make_plain(&mut property);
             }
             property["description"] = describe(field, owner.noun).into();
+            if owner.noun.is_some() {
+                property["language"] = json!({ self.name.clone(): { "change": change(field) } });
+            }
             if field.secret {
                 property["secret"] = true.into();
             }
@@ -146,11 +172,30 @@ impl PackageSchema {
         properties.collect::<Map<String, Json>>().into()
     }
 
+    fn token_of(&self, owner: &Owner) -> String {
+        format!("{}:{}/{2}:{2}", self.name, owner.module, owner.type_name)
+    }
+
+    /// Any string is taken too, so that a value that Google adds never waits for a release.
+    fn open_enum(&mut self, text: &Text, owner: &Owner) -> Json {
+        let token = self.token_of(owner);
+        let values: Json = text
+            .choices
+            .iter()
+            .map(|choice| json!({ "value": choice }))
+            .collect();
+        self.schema["types"][&token] = json!({ "type": "string", "enum": values });
+        json!({ "type": "string", "oneOf": [{ "type": "string" }, { "$ref": format!("#/types/{token}") }] })
+    }
+
     fn type_of(&mut self, shape: &Shape, name: &str, owner: &Owner) -> Json {
         match shape {
             Shape::Bool => json!({ "type": "boolean" }),
             Shape::Integer { .. } => json!({ "type": "integer" }),
             Shape::Number => json!({ "type": "number" }),
+            Shape::Text(text) if owner.has_enums && !text.choices.is_empty() => {
+                self.open_enum(text, &owner.nested(name))
+            }
             Shape::Text(_) => json!({ "type": "string" }),
             Shape::List(item) => {
                 json!({ "type": "array", "items": self.type_of(item, &singular(name), owner) })
@@ -159,15 +204,8 @@ impl PackageSchema {
                 json!({ "type": "object", "additionalProperties": self.type_of(entry, name, owner) })
             }
             Shape::Object(fields) => {
-                let (initial, rest) = name.split_at(1);
-                let nested = Owner {
-                    type_name: match owner.type_name.as_str() {
-                        "" => name.into(),
-                        outer => format!("{outer}{}{rest}", initial.to_uppercase()),
-                    },
-                    ..*owner
-                };
-                let token = format!("{}:{}/{2}:{2}", self.name, owner.module, nested.type_name);
+                let nested = owner.nested(name);
+                let token = self.token_of(&nested);
                 let reported = names(fields, |field| field.is_always_reported);
                 self.schema["types"][&token] = json!({
                     "type": "object",
@@ -207,6 +245,17 @@ fn singular(plural: &str) -> String {
     }
 }
 
+/// For the reference docs.
+fn change(field: &Field) -> &'static str {
+    match field.effect {
+        _ if !field.is_input() => "output",
+        Effect::Local => "local",
+        Effect::Live(_) => "live",
+        Effect::Stopped(_) => "stops",
+        Effect::Replace => "replaces",
+    }
+}
+
 /// The doc comment, followed by what the field's rules say.
 fn describe(field: &Field, noun: Option<&str>) -> String {
     let mut sentences = vec![field.description.clone()];
@@ -220,7 +269,7 @@ fn describe(field: &Field, noun: Option<&str>) -> String {
         };
         sentences.push(format!("{lead} `{}`.", text.choices.join("`, `")));
     }
-    if !field.unset_means.is_null() {
+    if !field.unset_means.is_null() && !matches!(field.shape, Shape::Object(_)) {
         let default = field.unset_means.to_json().to_string();
         sentences.push(format!("Defaults to `{}`.", default.trim_matches('"')));
     }

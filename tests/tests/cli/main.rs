@@ -2,6 +2,8 @@
 
 mod accelerators;
 mod components;
+mod import;
+mod install;
 mod interruptions;
 mod journey;
 mod real_project;

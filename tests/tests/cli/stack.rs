@@ -1,7 +1,7 @@
 //! A Pulumi stack in a folder of its own, with the provider installed as a user would install it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -27,14 +27,32 @@ pub async fn emulator() -> Cloud {
 
 impl Stack {
     pub async fn on(cloud: &Cloud, program: &str) -> Stack {
+        Stack::new(program, Stack::environment(cloud)).await
+    }
+
+    pub fn environment(cloud: &Cloud) -> BTreeMap<String, String> {
         let mut environment = BTreeMap::from_iter(cloud.environment.borrow().clone());
         environment.insert("GOOGLE_PROJECT".into(), PROJECT.into());
         environment.insert("NO_PROXY".into(), "127.0.0.1,localhost".into());
-        Stack::new(program, environment).await
+        environment
+    }
+
+    /// With the checkout's plugin and Node packages.
+    pub async fn new(program: &str, environment: BTreeMap<String, String>) -> Stack {
+        let stack = Stack::bare(program, environment).await;
+        std::os::unix::fs::symlink(
+            root().join("node_modules"),
+            stack.program().join("node_modules"),
+        )
+        .unwrap();
+        stack
+            .install_plugin("gce", env!("CARGO_PKG_VERSION"), &provider_binary())
+            .await;
+        stack
     }
 
     /// `program` is a folder of the checkout.
-    pub async fn new(program: &str, mut environment: BTreeMap<String, String>) -> Stack {
+    pub async fn bare(program: &str, mut environment: BTreeMap<String, String>) -> Stack {
         let folder = TempDir::new().unwrap();
         let path = folder.path().display().to_string();
         let tools = root().join(".tools/bin").display().to_string();
@@ -64,23 +82,29 @@ impl Stack {
             let file = file.unwrap();
             std::fs::copy(file.path(), stack.program().join(file.file_name())).unwrap();
         }
-        std::os::unix::fs::symlink(
-            root().join("node_modules"),
-            stack.program().join("node_modules"),
-        )
-        .unwrap();
-        let plugin = provider_binary().display().to_string();
-        let version = env!("CARGO_PKG_VERSION");
-        stack
-            .run(&[
-                "plugin", "install", "resource", "gce", version, "--file", &plugin,
-            ])
-            .await;
         stack.run(&["stack", "init", "dev"]).await;
         stack
     }
 
-    fn program(&self) -> PathBuf {
+    pub async fn install_plugin(&self, name: &str, version: &str, file: &Path) {
+        self.run(&[
+            "plugin",
+            "install",
+            "resource",
+            name,
+            version,
+            "--file",
+            file.to_str().unwrap(),
+        ])
+        .await;
+    }
+
+    pub fn put_on_path(&mut self, folder: &Path) {
+        let path = self.environment.get_mut("PATH").unwrap();
+        *path = format!("{}:{path}", folder.display());
+    }
+
+    pub fn program(&self) -> PathBuf {
         self.folder.path().join("program")
     }
 

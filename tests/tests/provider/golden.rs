@@ -109,3 +109,18 @@ fn descriptions_say_what_a_change_does() {
         );
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_example_in_each_description_runs() {
+    let cloud = gce_tests::Cloud::start().await;
+    assert_eq!(
+        gce_tests::create_examples(&cloud).await.len(),
+        kinds().count()
+    );
+    for component in pulumi_gce::components::ALL {
+        gce_tests::Component::new(&cloud, gce_tests::example(component.token))
+            .up()
+            .await
+            .unwrap();
+    }
+}

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use pulumi_provider::diff::IMPORTED;
-use pulumi_provider::{Value, outputs};
+use pulumi_provider::{Value, engine, outputs};
 use serde_json::{Value as Json, json};
 
 use super::notes::Notes;
@@ -84,6 +84,21 @@ pub fn to_import(site: &Site, state: &Value) -> Value {
     }
     let mut inputs = outputs::as_inputs(&model.fields, &described);
     site.kind.trim_import(state, &mut inputs);
+    warn_of_misprints(&inputs);
     inputs.insert(IMPORTED, true);
     inputs
+}
+
+/// Pulumi's generators drop a lone `$` from TypeScript text of several lines, and leave `$$` unescaped in YAML.
+fn warn_of_misprints(inputs: &Value) {
+    let is_at_risk = |value: &Value| {
+        let text = value.str();
+        text.contains("$$") || (text.contains('\n') && text.replace("${", "").contains('$'))
+    };
+    for (name, _) in inputs.entries().filter(|(_, input)| input.any(&is_at_risk)) {
+        engine::warn(format!(
+            "{name} holds a $ that some Pulumi versions print wrongly in TypeScript and YAML: if the next preview \
+             shows a change there, correct the printed text"
+        ));
+    }
 }

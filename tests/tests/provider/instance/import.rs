@@ -138,3 +138,23 @@ async fn data_disks_and_labels_that_the_program_does_not_mention_stay_after_an_i
         assert_eq!(vm.actual().await["labels"]["team"], "ml");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn text_that_pulumi_may_misprint_gets_a_warning() {
+    let cloud = Cloud::start().await;
+    for (script, warns) in [
+        ("a\n$1\n", true),
+        ("kill $$", true),
+        ("a\n${HOME}\n", false),
+    ] {
+        let mut vm = cloud
+            .create(instance().with("metadata.startup-script", script))
+            .await;
+        vm.import(&vm.id().to_owned()).await.unwrap();
+        assert_eq!(
+            cloud.take_log().contains("metadata holds a $"),
+            warns,
+            "{script}"
+        );
+    }
+}

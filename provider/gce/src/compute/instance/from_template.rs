@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, ensure};
 
 use google_client::{Api, Request, links};
+use pulumi_provider::check::Failures;
 use pulumi_provider::diff::Sides;
 use pulumi_provider::model::{Field, Shape, Source};
 
@@ -90,6 +91,13 @@ fn is_inherited(field: &Field) -> bool {
     ]
     .contains(&field.name.as_str());
     field.is_input() && !field.is_kept() && !is_own
+}
+
+/// Google does not say which template a VM came from, so the code that an import prints names none.
+pub(super) fn excuse_imported(recorded: &Value, failures: &mut Failures) {
+    if recorded.is_set() && recorded[TEMPLATE].is_zero() {
+        failures.0.retain(|(path, _)| !path.is(TEMPLATE));
+    }
 }
 
 pub(super) fn align(sides: &mut Sides) {

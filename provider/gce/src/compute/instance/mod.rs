@@ -81,6 +81,9 @@ impl Kind for InstanceKind {
             failures,
             ..
         } = checking;
+        if self.has_template {
+            from_template::excuse_imported(recorded, failures);
+        }
         let boot_disk = &inputs["bootDisk"];
         let is_unspecified =
             boot_disk["source"].is_null() && boot_disk["initializeParams"].is_zero();

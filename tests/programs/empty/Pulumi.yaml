@@ -1,0 +1,2 @@
+name: empty
+runtime: yaml
