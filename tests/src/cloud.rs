@@ -1,11 +1,12 @@
 //! An emulator, with the machine that a user runs Pulumi on.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
+use pulumi_gce::Role;
 use pulumi_provider::Value;
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
@@ -31,6 +32,8 @@ pub struct Parts {
     pub home: TempDir,
     pub environment: RefCell<HashMap<String, String>>,
     pub config: RefCell<Value>,
+    /// Which package the provider is.
+    pub role: Cell<Role>,
     pub(crate) engine_address: String,
     clock_step: tokio::sync::watch::Sender<Duration>,
     log: EngineLog,
@@ -81,6 +84,7 @@ impl Cloud {
         Cloud(Rc::new(Parts {
             environment: RefCell::new(environment.map(|(name, value)| (name.into(), value)).into()),
             config: RefCell::new(json!({ "project": PROJECT }).into()),
+            role: Cell::new(Role::Gce),
             engine_address: log.serve().await,
             http: reqwest::Client::builder()
                 .no_proxy()
@@ -216,7 +220,9 @@ impl Cloud {
                 .any(|verb| method.contains(verb))
         };
         // A request with no method is one that the proxy settings kept from leaving the machine.
-methods.filter(|method| !method.is_empty() && !is_read(method)).collect()
+        methods
+            .filter(|method| !method.is_empty() && !is_read(method))
+            .collect()
     }
 
     /// A link may be a URL, a path from `projects/` on, or a path inside the test project.

@@ -11,6 +11,7 @@ mod monitor;
 mod programs;
 mod resource;
 mod run;
+mod stand_in;
 
 pub use cloud::{Cloud, PROJECT, REGION, ZONE};
 pub use component::{COMPUTE_VM, Component, SLURM_TEMPLATE};
@@ -18,9 +19,10 @@ pub use every_input::{Subject, assert_every_input};
 pub use examples::{create_examples, example};
 pub use fault_sweep::{ALL_FAULTS, Swept, sweep};
 pub use programs::*;
-pub use resource::{Op, Preview, Resource};
+pub use resource::{Op, Preview, Resource, Stored};
 pub use run::{Refusal, Run};
 pub use serde_json::{Value as Json, json};
+pub use stand_in::stand_in;
 
 /// The root of the checkout.
 pub fn root() -> &'static std::path::Path {

@@ -184,9 +184,15 @@ impl Resource {
         self.carry_out(run, &plan).await
     }
 
+    /// Only the Read of a refresh.
+    pub async fn refresh_in(&mut self, run: &Run) -> Result<(), Refusal> {
+        self.stored = self.call_read(run, &self.stored).await?;
+        Ok(())
+    }
+
     async fn refresh_if_asked(&mut self, run: &Run) -> Result<(), Refusal> {
         if self.exists() && self.stored.refreshes_first {
-            self.stored = self.call_read(run, &self.stored).await?;
+            self.refresh_in(run).await?;
         }
         Ok(())
     }

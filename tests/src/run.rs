@@ -16,7 +16,7 @@ use crate::Cloud;
 
 pub struct Run {
     pub client: ResourceProviderClient<Channel>,
-    server: AbortHandle,
+    server: Option<AbortHandle>,
 }
 
 /// What a create or an update gives the engine to record.
@@ -80,8 +80,13 @@ impl Run {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = format!("http://{}", listener.local_addr().unwrap());
         let environment = Environment(cloud.environment.borrow().clone());
-        let provider = pulumi_gce::Gce::new(environment, "/program".into());
-        let server = tokio::spawn(pulumi_provider::server::serve(provider, listener, None));
+        let provider = pulumi_gce::Gce::new(cloud.role.get(), environment, "/program".into());
+        let server = tokio::spawn(pulumi_provider::server::serve(
+            provider,
+            listener,
+            None,
+            std::future::pending(),
+        ));
         let mut client = ResourceProviderClient::connect(address).await.unwrap();
         let handshake = rpc::ProviderHandshakeRequest {
             engine_address: cloud.engine_address.clone(),
@@ -90,7 +95,7 @@ impl Run {
         client.handshake(handshake).await.unwrap();
         Run {
             client,
-            server: server.abort_handle(),
+            server: Some(server.abort_handle()),
         }
     }
 
@@ -110,7 +115,25 @@ impl Run {
     }
 
     pub async fn start(cloud: &Cloud) -> Result<Run, Refusal> {
-        let mut run = Run::unconfigured(cloud).await;
+        Run::unconfigured(cloud).await.configured(cloud).await
+    }
+
+    /// With a provider that is a process of its own.
+    pub async fn attach(cloud: &Cloud, port: &str) -> Run {
+        let client = ResourceProviderClient::connect(format!("http://127.0.0.1:{port}"))
+            .await
+            .unwrap();
+        Run {
+            client,
+            server: None,
+        }
+        .configured(cloud)
+        .await
+        .unwrap()
+    }
+
+    async fn configured(self, cloud: &Cloud) -> Result<Run, Refusal> {
+        let mut run = self;
         let config = cloud.config.borrow().clone();
         let request = rpc::ConfigureRequest {
             args: Some(encode(&run.check_config(&config).await?)),
@@ -127,7 +150,7 @@ impl Run {
 
 impl Drop for Run {
     fn drop(&mut self) {
-        self.server.abort();
+        self.server.iter().for_each(AbortHandle::abort);
     }
 }
 

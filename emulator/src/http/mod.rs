@@ -43,6 +43,7 @@ struct Emulator {
     log: Mutex<RequestLog>,
     surfaces: &'static Surfaces,
     checks_responses: bool,
+    started: tokio::time::Instant,
     faults_cleared: watch::Sender<()>,
 }
 
@@ -68,6 +69,7 @@ pub async fn serve(listener: TcpListener, options: Options) -> io::Result<()> {
         checks_responses: options.discovery.is_some(),
         cloud: Mutex::new(Cloud::new(options.operation_time)),
         log: Mutex::default(),
+        started: tokio::time::Instant::now(),
         faults_cleared: watch::Sender::new(()),
     });
     let mut connections = JoinSet::new();
@@ -111,7 +113,8 @@ impl Emulator {
         let routed = self.surfaces.route(&request.verb, &request.path);
         let ticket = self.log().arrived(&json!({
             "method": routed.map_or("", |(route, _)| route.id),
-            "path": request.path,
+            "seconds": self.started.elapsed().as_secs_f64(),
+        "path": request.path,
             "query": request.query,
             "headers": request.headers,
             "body": request.body.as_ref().ok(),

@@ -5,13 +5,17 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-use google_client::{Api, Client, Environment, Request};
+use google_client::{Api, Client, Environment, OPEN_FILES, Request, links};
 use pulumi_provider::engine;
 use serde_json::Value as Json;
-use tokio::sync::{OnceCell, OwnedMutexGuard};
+use tokio::sync::{OnceCell, OwnedMutexGuard, Semaphore};
 
 use crate::config::Config;
+use crate::fleet::{self, Listing};
 use crate::journal::Journal;
+
+/// What the process needs for short calls, the engine and itself.
+const RESERVED_FILES: usize = 150;
 
 pub struct Cloud {
     pub config: Config,
@@ -19,6 +23,9 @@ pub struct Cloud {
     pub journal: Journal,
     locks: Keyed<tokio::sync::Mutex<()>>,
     look_ups: Keyed<OnceCell<Option<Json>>>,
+    listings: Keyed<tokio::sync::Mutex<Listing>>,
+    /// Each change in progress holds a journal entry and may hold a connection, so only so many are begun.
+    pub changes: Semaphore,
 }
 
 impl Cloud {
@@ -39,12 +46,27 @@ impl Cloud {
             journal: Journal::new(environment, project_directory),
             locks: Keyed::default(),
             look_ups: Keyed::default(),
+            listings: Keyed::default(),
+            changes: Semaphore::new(
+                (OPEN_FILES.saturating_sub(RESERVED_FILES) / 2).clamp(8, 1 << 16),
+            ),
         })
     }
 
     /// Serialises the changes to one thing that several resources write, such as a VM.
     pub async fn lock(&self, link: &str) -> OwnedMutexGuard<()> {
         self.locks.get(link).lock_owned().await
+    }
+
+    /// The resource as a listing of its zone has it, if one is worth making.
+    pub async fn listed(&self, link: &str) -> Option<Json> {
+        let collection = fleet::collection_of(link)?;
+        let listing = self.listings.get(collection);
+        listing
+            .lock()
+            .await
+            .find(&self.client, collection, links::last_segment(link))
+            .await
     }
 
     /// Resource Manager's record of a project, which has both its id and its number.

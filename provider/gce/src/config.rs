@@ -13,7 +13,18 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::kind::{DeletionPolicy, Remedy};
+use crate::peer::Role;
 use crate::text;
+
+pub const PROJECT_VARIABLES: &[&str] = &[
+    "GOOGLE_PROJECT",
+    "GOOGLE_CLOUD_PROJECT",
+    "GCLOUD_PROJECT",
+    "CLOUDSDK_CORE_PROJECT",
+];
+pub const REGION_VARIABLES: &[&str] =
+    &["GOOGLE_REGION", "GCLOUD_REGION", "CLOUDSDK_COMPUTE_REGION"];
+pub const ZONE_VARIABLES: &[&str] = &["GOOGLE_ZONE", "GCLOUD_ZONE", "CLOUDSDK_COMPUTE_ZONE"];
 
 /// Settings for the `gce` provider. A setting that is left out is read from the environment each
 /// time the provider starts, and never stored.
@@ -78,8 +89,8 @@ pub struct Config {
     pub deletion_policy: Option<DeletionPolicy>,
     /// Metadata keys, such as `ssh-keys`, that other tools may write on any VM.
     pub unmanaged_metadata_keys: Vec<String>,
-    /// What `pulumi up` does about a preempted TPU that names no `onPreemption` of its own.
-    #[schemars(transform = assumed("recreate"))]
+    /// What `pulumi up` does about a preempted TPU that names no `onPreemption` of its own: `recreate` if
+    /// unset, but as the package `gcp`, `leave`.
     pub on_preemption: Option<Remedy>,
     /// What `pulumi up` does about a VM or a queued resource whose time is up, and that names no `onExpiry`
     /// of its own.
@@ -87,6 +98,14 @@ pub struct Config {
     pub on_expiry: Option<Remedy>,
     /// Refuse every call that would change something. Previews, refreshes and imports still work.
     pub read_only: bool,
+    /// Let an update take what it needs from whatever holds it: delete a machine before its replacement for the sake
+    /// of a disk or an address, take an address off its VM to delete it, and delete a queued resource's TPUs with it.
+    /// True if unset, but as the package `gcp`, false.
+    pub release_held_resources: Option<bool>,
+    /// As the package `gcp`: the file of the official plugin. Else `GCE_OFFICIAL_PLUGIN`, or Pulumi's plugin cache.
+    pub official_plugin: Option<String>,
+    /// As the package `gcp`: tokens of served types and functions that go to the official plugin all the same.
+    pub pass_through: Vec<String>,
 
     /// Base URL of Compute, version included. Else `GOOGLE_COMPUTE_CUSTOM_ENDPOINT`.
     #[schemars(with = "Option<text::Url>")]
@@ -108,6 +127,9 @@ pub struct Config {
     /// Else `GOOGLE_TAGS_LOCATION_CUSTOM_ENDPOINT`.
     #[schemars(with = "Option<text::Url>")]
     pub tags_location_custom_endpoint: Option<String>,
+
+    #[serde(skip)]
+    pub role: Role,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -131,8 +153,13 @@ pub enum AttributionStrategy {
 
 impl Config {
     /// Decodes checked configuration, and fills its gaps from the environment.
-    pub fn resolve(checked: &Value, environment: &Environment) -> Result<Config> {
+    pub fn resolve(role: Role, checked: &Value, environment: &Environment) -> Result<Config> {
         let mut config: Config = serde_json::from_value(checked.to_json())?;
+        config.role = role;
+        if role == Role::Gcp {
+            config.on_preemption.get_or_insert(Remedy::Leave);
+            config.release_held_resources.get_or_insert(false);
+        }
         let settings: [(&mut Option<String>, &dyn Meaning, &[&str]); 11] = [
             (
                 &mut config.iam_custom_endpoint,
@@ -149,26 +176,9 @@ impl Config {
                 &text::URL,
                 &["GOOGLE_SECURITY_TOKEN_CUSTOM_ENDPOINT"],
             ),
-            (
-                &mut config.project,
-                &text::PROJECT,
-                &[
-                    "GOOGLE_PROJECT",
-                    "GOOGLE_CLOUD_PROJECT",
-                    "GCLOUD_PROJECT",
-                    "CLOUDSDK_CORE_PROJECT",
-                ],
-            ),
-            (
-                &mut config.region,
-                &text::REGION,
-                &["GOOGLE_REGION", "GCLOUD_REGION", "CLOUDSDK_COMPUTE_REGION"],
-            ),
-            (
-                &mut config.zone,
-                &text::ZONE,
-                &["GOOGLE_ZONE", "GCLOUD_ZONE", "CLOUDSDK_COMPUTE_ZONE"],
-            ),
+            (&mut config.project, &text::PROJECT, PROJECT_VARIABLES),
+            (&mut config.region, &text::REGION, REGION_VARIABLES),
+            (&mut config.zone, &text::ZONE, ZONE_VARIABLES),
             (
                 &mut config.billing_project,
                 &text::PROJECT,
@@ -223,6 +233,23 @@ impl Config {
 
     pub fn recreates_expired(&self, resource: &Value) -> bool {
         Remedy::of(&resource["onExpiry"]).or(self.on_expiry) == Some(Remedy::Recreate)
+    }
+
+    pub fn releases_held_resources(&self) -> bool {
+        self.release_held_resources != Some(false)
+    }
+
+    /// The advice for what [`Config::releases_held_resources`] forbids.
+    pub fn how_to_release(&self) -> String {
+        format!("set {}:releaseHeldResources to true", self.role.name())
+    }
+
+    /// What to tell someone whose resource has no project, region or zone.
+    pub fn how_to_set(&self, part: &str) -> String {
+        let (package, variable) = (self.role.name(), part.to_uppercase());
+        format!(
+            "set it on the resource, run `pulumi config set {package}:{part} ...`, or export GOOGLE_{variable}"
+        )
     }
 
     /// The default for a part of an id: `project`, `region` or `zone`.

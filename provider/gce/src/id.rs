@@ -30,14 +30,6 @@ fn placeholder(segment: &str) -> Option<&str> {
     segment.strip_prefix('{')?.strip_suffix('}')
 }
 
-/// What to tell someone whose resource has no project, region or zone.
-pub fn how_to_set(part: &str) -> String {
-    format!(
-        "set it on the resource, run `pulumi config set gce:{part} ...`, or export GOOGLE_{}",
-        part.to_uppercase()
-    )
-}
-
 /// The part as the inputs give it: by its own property, or inside the link that another part is given as.
 /// It is empty while it is unknown.
 pub fn given_part<'a>(spec: &Spec, inputs: &'a Value, part: &str) -> Option<&'a str> {
@@ -60,8 +52,8 @@ impl Id {
     pub fn of_inputs(spec: &Spec, inputs: &Value, config: &Config) -> Result<Id> {
         let parts = placeholders(spec.ids[0]).map(|part| {
             let value = given_part(spec, inputs, part).or(config.default_for(part));
-            let value =
-                value.with_context(|| format!("no {part} is known: {}", how_to_set(part)))?;
+            let value = value
+                .with_context(|| format!("no {part} is known: {}", config.how_to_set(part)))?;
             Ok((part, links::last_segment(value).to_owned()))
         });
         Ok(Id {

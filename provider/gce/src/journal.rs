@@ -45,6 +45,12 @@ pub enum Call {
     Repair,
 }
 
+pub fn pulumi_home(environment: &Environment) -> Option<PathBuf> {
+    let home = environment.first(&["HOME", "USERPROFILE"]);
+    (environment.get("PULUMI_HOME").map(PathBuf::from))
+        .or(home.map(|home| Path::new(home).join(".pulumi")))
+}
+
 pub struct Journal {
     folder: Option<PathBuf>,
     project_directory: PathBuf,
@@ -52,11 +58,8 @@ pub struct Journal {
 
 impl Journal {
     pub fn new(environment: &Environment, project_directory: &Path) -> Journal {
-        let home = environment.first(&["HOME", "USERPROFILE"]);
-        let pulumi_home = (environment.get("PULUMI_HOME").map(PathBuf::from))
-            .or(home.map(|home| Path::new(home).join(".pulumi")));
         Journal {
-            folder: pulumi_home.map(|home| home.join("gce")),
+            folder: pulumi_home(environment).map(|home| home.join("gce")),
             project_directory: project_directory.into(),
         }
     }

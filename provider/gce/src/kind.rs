@@ -96,6 +96,8 @@ pub struct Site<'a> {
     pub cloud: &'a Cloud,
     pub kind: &'static dyn Kind,
     pub id: Id,
+    /// Only a refresh may use an answer that is some seconds old.
+    pub is_refresh: bool,
 }
 
 impl Site<'_> {
@@ -113,6 +115,16 @@ impl Site<'_> {
 
     pub fn link(&self) -> String {
         self.id.to_string()
+    }
+
+    /// What `request`, a GET of `link`, answers; or the same from a listing.
+    pub async fn find(&self, link: &str, request: Request) -> Result<Option<Json>> {
+        if self.is_refresh
+            && let Some(listed) = self.cloud.listed(link).await
+        {
+            return Ok(Some(listed));
+        }
+        self.client().find(&request).await
     }
 
     /// A call of one of the resource's own methods, such as `setLabels`.
@@ -246,8 +258,7 @@ pub trait Kind: Sync {
     }
 
     async fn fetch(&self, site: &Site<'_>) -> Result<Option<Json>> {
-        site.client()
-            .find(&Request::get(self.spec().api, &site.link()))
+        site.find(&site.link(), Request::get(self.spec().api, &site.link()))
             .await
     }
 

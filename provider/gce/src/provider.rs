@@ -1,22 +1,23 @@
 //! The package: what it serves, its schema, and its configuration.
 
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Once};
 
 use anyhow::Result;
 use google_client::Environment;
 use pulumi_provider::check::Failures;
 use pulumi_provider::component::Component;
-use pulumi_provider::provider::{Function, Package, Provider, Resource};
-use pulumi_provider::schema::{PackageSchema, ResourceSchema};
-use pulumi_provider::{Model, Value};
-use serde_json::json;
+use pulumi_provider::provider::{Delegation, Function, Package, Provider, Resource};
+
+use pulumi_provider::{Model, Value, engine};
 
 use crate::cloud::Cloud;
 use crate::config::Config;
 use crate::kind::{Kind, plain_model};
 use crate::lifecycle::Lifecycle;
-use crate::{components, compute, functions, iam, tpu};
+use crate::peer::official::{self, Official};
+use crate::peer::{Role, settings};
+use crate::{components, compute, functions, iam, schema, tpu};
 
 /// Every resource that is served.
 pub fn kinds() -> impl Iterator<Item = &'static dyn Kind> {
@@ -30,22 +31,37 @@ pub fn kinds() -> impl Iterator<Item = &'static dyn Kind> {
     modules.into_iter().flatten().copied()
 }
 
-/// The inputs that each resource's description shows, by token.
-pub fn examples() -> serde_json::Value {
-    serde_json::from_str(include_str!("examples.json")).expect("valid JSON")
+pub use crate::schema::examples;
+
+/// Before version 7, pulumi-gcp wrote some modules in another case.
+pub fn kind_of(token: &str) -> Option<&'static dyn Kind> {
+    kinds().find(|kind| kind.spec().token.eq_ignore_ascii_case(token))
 }
 
-static CONFIG: LazyLock<Model> = LazyLock::new(plain_model::<Config>);
+static CONFIG: LazyLock<Model> = LazyLock::new(|| {
+    let mut model = plain_model::<Config>();
+    model
+        .fields
+        .extend(plain_model::<settings::Unused>().fields);
+    model
+});
 
 pub struct Gce {
+    role: Role,
     environment: Environment,
+    official: Option<Official>,
+    /// The engine asks about a move once for each resource.
+    warned_of_move: Once,
     /// The folder of the Pulumi program, which is where the engine starts a plugin.
     project_directory: PathBuf,
 }
 
 impl Gce {
-    pub fn new(environment: Environment, project_directory: PathBuf) -> Gce {
+    pub fn new(role: Role, environment: Environment, project_directory: PathBuf) -> Gce {
         Gce {
+            role,
+            official: (role == Role::Gcp).then(|| Official::new(environment.clone())),
+            warned_of_move: Once::new(),
             environment,
             project_directory,
         }
@@ -54,56 +70,11 @@ impl Gce {
 
 impl Provider for Gce {
     fn version(&self) -> &str {
-        env!("CARGO_PKG_VERSION")
+        self.role.version()
     }
 
     fn schema(&self) -> String {
-        let header = json!({
-            "name": "gce",
-            "displayName": "Google Compute Engine",
-            "version": self.version(),
-            "description": env!("CARGO_PKG_DESCRIPTION"),
-            "keywords": ["pulumi", "gcp", "tpu", "category/cloud", "kind/native"],
-            "license": env!("CARGO_PKG_LICENSE"),
-            "language": {
-                "nodejs": {
-                    "packageName": "pulumi-gce",
-                    // Input types then have pulumi-gcp's names, without `Args`.
-                    "compatibility": "tfbridge20",
-                    "respectSchemaVersion": true,
-                    "dependencies": { "@pulumi/pulumi": "^3.142.0" },
-                    "devDependencies": { "@types/node": "^20.0.0" },
-                    "typescriptVersion": "~5.9.0",
-                },
-                "python": {
-                    "packageName": "pulumi_gce",
-                    "compatibility": "tfbridge20",
-                    "respectSchemaVersion": true,
-                    "inputTypes": "classes-and-dicts",
-                    "pyproject": { "enabled": true },
-                    "readme": env!("CARGO_PKG_DESCRIPTION"),
-                },
-            },
-        });
-        let examples = examples();
-        let mut schema = PackageSchema::new(header, &CONFIG);
-        for spec in kinds().map(|kind| kind.spec()) {
-            schema.add_resource(&ResourceSchema {
-                token: spec.token,
-                noun: spec.noun,
-                model: &spec.model,
-                example: &examples[spec.token],
-                import_forms: spec.ids,
-                alias_packages: &["gcp"],
-            });
-        }
-        for component in components::ALL {
-            schema.add_component(component, &examples[component.token]);
-        }
-        for function in functions::ALL {
-            schema.add_function(function.token, &function.model);
-        }
-        schema.finish()
+        schema::write(self.role, &CONFIG)
     }
 
     fn config(&self) -> &Model {
@@ -112,18 +83,47 @@ impl Provider for Gce {
 
     fn check_config(&self, config: &Value, failures: &mut Failures) {
         crate::labels::check(config, "defaultLabels", failures);
+        official::check(self.role, config, failures);
     }
 
     fn configure(&self, config: &Value) -> Result<Arc<dyn Package>> {
-        let config = Config::resolve(config, &self.environment)?;
+        let config = Config::resolve(self.role, config, &self.environment)?;
         let cloud = Cloud::new(config, &self.environment, &self.project_directory)?;
         Ok(Arc::new(cloud))
+    }
+
+    fn inherited_config(&self) -> Value {
+        match self.role {
+            Role::Gce => Value::default(),
+            Role::Gcp => official::stack_settings(&self.environment),
+        }
+    }
+
+    fn tolerates(&self, key: &str) -> bool {
+        settings::is_for_another_api(key)
+    }
+
+    fn record_config(&self, config: &mut Value) {
+        settings::record(self.role, config, &self.environment);
+    }
+
+    fn review_config(&self, old: &Value, new: &Value) -> Result<()> {
+        if self.role == Role::Gce
+            && let Some(warning) = settings::review_move(old, new, &self.environment)?
+        {
+            self.warned_of_move.call_once(|| engine::warn(warning));
+        }
+        Ok(())
+    }
+
+    fn delegation(&self) -> Option<&dyn Delegation> {
+        Some(self.official.as_ref()?)
     }
 }
 
 impl Package for Cloud {
     fn resource(self: Arc<Self>, token: &str) -> Option<Box<dyn Resource>> {
-        let kind = kinds().find(|kind| kind.spec().token == token)?;
+        let kind = kind_of(token)?;
         Some(Box::new(Lifecycle { cloud: self, kind }))
     }
 

@@ -1,13 +1,15 @@
 //! Sends requests: credentials, headers, retries and the read-only guard.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde_json::Value as Json;
-use tokio::sync::OnceCell;
+
 use tokio::time::Instant;
 
 use crate::auth::{Credentials, Token, Tokens};
+use crate::connections::Connections;
 use crate::endpoints::Endpoints;
 use crate::environment::Environment;
 use crate::error::{ApiError, Cause, OutcomeUnknown, cause_of};
@@ -34,7 +36,8 @@ pub struct Settings {
 
 pub struct Client {
     pub settings: Settings,
-    http: OnceCell<reqwest::Client>,
+    connections: Connections,
+    writes: AtomicU64,
     tokens: Tokens,
     throttle: Throttle,
     pub new_accounts: NewAccounts,
@@ -45,7 +48,8 @@ impl Client {
     pub fn new(settings: Settings) -> Client {
         Client {
             settings,
-            http: OnceCell::new(),
+            connections: Connections::new(),
+            writes: AtomicU64::new(0),
             tokens: Tokens::default(),
             throttle: Throttle::default(),
             new_accounts: NewAccounts::default(),
@@ -69,10 +73,18 @@ impl Client {
                 Ok(token) => token,
                 Err(error) => break error,
             };
-            let error = match self
-                .attempt(self.http().await?, request, token.as_ref())
-                .await
-            {
+            let lane = (request.api, request.mutates);
+            self.throttle.wait_turn(lane).await;
+            let stream = self
+                .connections
+                .stream(request.is_long_poll, || self.new_http())
+                .await?;
+            let result = self.attempt(&stream.client, request, token.as_ref()).await;
+            drop(stream);
+            if request.mutates {
+                self.count_write();
+            }
+            let error = match result {
                 Ok(reply) => return Ok(reply),
                 Err(error) => self.new_accounts.excuse(error, &request.path),
             };
@@ -124,15 +136,23 @@ impl Client {
         tokio::time::sleep(delay).await;
     }
 
-    async fn http(&self) -> Result<&reqwest::Client> {
+    /// A number that changes whenever a write of ours may have taken effect.
+    pub fn writes(&self) -> u64 {
+        self.writes.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn count_write(&self) {
+        self.writes.fetch_add(1, Ordering::Relaxed);
+    }
+
+    fn new_http(&self) -> Result<reqwest::Client> {
         let Settings {
             endpoints,
             environment,
             ..
         } = &self.settings;
         let only_emulator = endpoints.emulator.is_some() && endpoints.custom.is_empty();
-        let build = || async { http::build(environment, !only_emulator) };
-        self.http.get_or_try_init(build).await
+        http::build(environment, !only_emulator)
     }
 
     /// The emulator gets no token: it needs none, and a real one must not travel in clear text.
@@ -140,10 +160,8 @@ impl Client {
         if self.settings.endpoints.is_emulated(request.api) {
             return Ok(None);
         }
-        self.tokens
-            .get(self.http().await?, &self.settings)
-            .await
-            .map(Some)
+        let http = self.connections.client(|| self.new_http()).await?;
+        self.tokens.get(&http, &self.settings).await.map(Some)
     }
 
     async fn attempt(
@@ -180,7 +198,6 @@ impl Client {
         }
 
         let lane = (request.api, request.mutates);
-        self.throttle.wait_turn(lane).await;
         let started = Instant::now();
         let result = http::exchange(builder)
             .await

@@ -2,6 +2,7 @@
 
 pub mod auth;
 mod client;
+mod connections;
 mod endpoints;
 mod environment;
 pub mod error;
@@ -13,6 +14,7 @@ mod request;
 mod retry;
 
 pub use client::{Client, Settings};
+pub use connections::OPEN_FILES;
 pub use endpoints::{Api, Endpoints};
 pub use environment::Environment;
 pub use operations::{Operation, Poll};

@@ -105,6 +105,7 @@ impl Client {
             // `wait` may come back at once with the operation unfinished.
             returned_early = operation.api != Api::Compute || asked.elapsed().as_secs() < 1;
         }
+        self.count_write();
         match operation.json["error"].is_null() {
             true => Ok(operation),
             false => Err(self

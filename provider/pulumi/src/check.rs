@@ -1,6 +1,7 @@
 //! Check: brings inputs to their clean form, and reports everything that is wrong with them.
 
 use crate::engine;
+use crate::example::snake_case;
 use crate::model::{Field, Shape, Text, find};
 use crate::path::Path;
 use crate::protobuf::SIGNATURE;
@@ -8,6 +9,9 @@ use crate::value::{Kind, Map, Value};
 
 /// Lists are matched item against item, so their length is bounded.
 pub const MAX_LIST_ITEMS: usize = 5000;
+
+const MAX_SHOWN: usize = 50;
+const UNKNOWN_PROPERTY: &str = "is not a known property";
 
 #[derive(Default)]
 pub struct Failures(pub Vec<(Path, String)>);
@@ -18,8 +22,23 @@ impl Failures {
         self.0.push((path.into(), reason.into()));
     }
 
+    /// Adds a sentence to each failure about a property that the Model lacks.
+    pub fn advise_on_unknown(&mut self, advice: &str) {
+        for (_, reason) in self
+            .0
+            .iter_mut()
+            .filter(|(_, reason)| reason.starts_with(UNKNOWN_PROPERTY))
+        {
+            *reason = format!("{reason} {advice}");
+        }
+    }
+
     pub fn sentences(&self) -> impl Iterator<Item = String> {
-        (self.0.iter()).map(|(path, reason)| format!("{path} {reason}"))
+        let more = (self.0.len() > MAX_SHOWN)
+            .then(|| format!("{} more problems are not shown", self.0.len() - MAX_SHOWN));
+        (self.0.iter().take(MAX_SHOWN))
+            .map(|(path, reason)| format!("{path} {reason}"))
+            .chain(more)
     }
 }
 
@@ -56,11 +75,31 @@ pub fn complete(fields: &[Field], object: &mut Value) {
 /// Stack configuration spells lists and objects as JSON text.
 pub fn parse_json_text(fields: &[Field], config: &mut Value) {
     for field in fields {
+        // A list is often written without its brackets.
+        if let (Shape::List(_), Some(value)) = (&field.shape, config.get_mut(&field.name))
+            && value
+                .text()
+                .is_some_and(|text| !text.trim_start().starts_with('[') && text != "null")
+        {
+            value.kind = value
+                .str()
+                .split(',')
+                .map(|item| Value::from(item.trim()))
+                .collect::<Value>()
+                .kind;
+        }
         if let (Shape::List(_) | Shape::Map(_) | Shape::Object(_), Some(value)) =
             (&field.shape, config.get_mut(&field.name))
             && let Ok(json) = serde_json::from_str::<serde_json::Value>(value.str())
         {
             value.kind = Value::from(json).kind;
+            // Python's SDKs keep their own spelling of a block's fields.
+            for inner in field.shape.fields() {
+                let snake = value.remove(&snake_case(&inner.name));
+                if !snake.is_null() {
+                    value.insert(&inner.name, snake);
+                }
+            }
         }
     }
 }
@@ -92,7 +131,13 @@ impl Cleaner<'_> {
         match find(fields, name) {
             None if is_bookkeeping(name) => false,
             None => {
-                self.failures.add(path, unknown_property(name, fields));
+                // Finding the nearest name is slow, and no use for one that is not shown.
+                let candidates = if self.failures.0.len() < MAX_SHOWN {
+                    fields
+                } else {
+                    &[]
+                };
+                self.failures.add(path, unknown_property(name, candidates));
                 false
             }
             // Nested input types list their outputs too, and pulumi-gcp leaves them in inputs.
@@ -253,7 +298,7 @@ fn unknown_property(name: &str, fields: &[Field]) -> String {
     let likeness =
         |field: &Field| strsim::jaro_winkler(&typed.to_lowercase(), &field.name.to_lowercase());
     match inputs().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) => format!("is not a known property; did you mean {}?", nearest.name),
-        None => "is not a known property: remove it".into(),
+        Some(nearest) => format!("{UNKNOWN_PROPERTY}; did you mean {}?", nearest.name),
+        None => format!("{UNKNOWN_PROPERTY}: remove it."),
     }
 }

@@ -78,13 +78,17 @@ fn log(severity: LogSeverity, message: &str, ephemeral: bool) {
 }
 
 #[derive(Default)]
-pub(crate) struct Engine(OnceLock<EngineClient<Channel>>);
+pub(crate) struct Engine {
+    client: OnceLock<EngineClient<Channel>>,
+    pub address: OnceLock<String>,
+}
 
 impl Engine {
     pub fn connect(&self, address: &str) {
         if let Ok(endpoint) = Endpoint::from_shared(format!("http://{address}")) {
             let connect = || EngineClient::new(endpoint.timeout(LOG_TIMEOUT).connect_lazy());
-            self.0.get_or_init(connect);
+            self.client.get_or_init(connect);
+            self.address.get_or_init(|| address.into());
         }
     }
 
@@ -104,7 +108,7 @@ impl Engine {
         };
         let deliver = async {
             while let Some(message) = messages.recv().await {
-                if let Some(client) = self.0.get() {
+                if let Some(client) = self.client.get() {
                     // A lost message is no reason to fail the work that it describes.
                     let _ = client.clone().log(message).await;
                 }

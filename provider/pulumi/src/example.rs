@@ -139,7 +139,7 @@ fn literal(
     }
 }
 
-fn snake_case(name: &str) -> String {
+pub(crate) fn snake_case(name: &str) -> String {
     name.chars().fold(String::new(), |mut snake, letter| {
         snake.extend(letter.is_uppercase().then_some('_'));
         snake + &letter.to_lowercase().to_string()

@@ -8,7 +8,7 @@ use crate::value::{Kind, Value};
 
 /// The key under which a struct says that it is a special value.
 pub(crate) const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
-const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
+pub(crate) const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
 const OUTPUT: &str = "d0e6a833031e9bbcd3f4e8bde6ca49a4";
 const REFERENCE: &str = "5cf8f73096256a8f31e491e813e4eb8e";
 
@@ -104,13 +104,15 @@ fn encode_value(value: &Value) -> prost_types::Value {
             values: items.iter().map(encode_value).collect(),
         }),
     };
-    if !value.secret {
-        return plain.into();
+    if value.secret {
+        seal(plain.into())
+    } else {
+        plain.into()
     }
-    let fields = [
-        (SIGNATURE.into(), SECRET.into()),
-        ("value".into(), plain.into()),
-    ];
+}
+
+pub(crate) fn seal(plain: prost_types::Value) -> prost_types::Value {
+    let fields = [(SIGNATURE.into(), SECRET.into()), ("value".into(), plain)];
     Wire::StructValue(Struct {
         fields: fields.into(),
     })

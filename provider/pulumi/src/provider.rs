@@ -1,6 +1,7 @@
 //! What a provider gives the server. Only Check sees secret marks: for every other call the server
 //! takes them off first, and puts them back on the answer.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,6 +26,29 @@ pub trait Provider: Send + Sync + 'static {
     /// Rules that the Model cannot express. Values may be unknown.
     fn check_config(&self, config: &Value, failures: &mut Failures);
     fn configure(&self, config: &Value) -> Result<Arc<dyn Package>>;
+    /// Values for the keys that a configuration leaves out.
+    fn inherited_config(&self) -> Value;
+    /// Whether a key that the Model lacks is let through, unread.
+    fn tolerates(&self, key: &str) -> bool;
+    /// Adds to the configuration that the engine stores.
+    fn record_config(&self, config: &mut Value);
+    /// Warns of a move of resources from one configuration to another, or refuses it.
+    fn review_config(&self, old: &Value, new: &Value) -> Result<()>;
+    fn delegation(&self) -> Option<&dyn Delegation>;
+}
+
+/// For a provider that stands in for another plugin, and passes it whatever it does not serve itself.
+/// `config` is empty before Configure.
+pub trait Delegation: Send + Sync {
+    fn passes(&self, config: &Value, token: &str) -> bool;
+    /// The plugin's file, and variables to start it with. The error says how to get the plugin.
+    fn locate(&self, config: &Value) -> Result<(PathBuf, Vec<(String, String)>)>;
+    /// Whether the other plugin would not know this configuration key.
+    fn withholds(&self, key: &str) -> bool;
+    /// Fails if the configuration forbids changes.
+    fn permit_change(&self, config: &Value) -> Result<()>;
+    /// What to do about an input that only the other plugin knows.
+    fn way_out(&self, token: &str) -> String;
 }
 
 /// A configured provider. Tokens come without the package's name: `compute/instance:Instance`.
@@ -118,6 +142,11 @@ pub struct Call {
     cancelled: CancellationToken,
 }
 
+pub(crate) fn token_of(urn: &str) -> &str {
+    let types = urn.split("::").nth(2).unwrap_or("");
+    types.rsplit('$').next().unwrap_or("")
+}
+
 /// Why [`Call::bounded`] gave up.
 #[derive(Debug, thiserror::Error)]
 pub enum Interrupted {
@@ -144,8 +173,7 @@ impl Call {
 
     /// The resource's own type, without those of its parents.
     pub fn token(&self) -> &str {
-        let types = self.urn.split("::").nth(2).unwrap_or("");
-        types.rsplit('$').next().unwrap_or("")
+        token_of(&self.urn)
     }
 
     /// Runs `work` until it ends, the call times out, or the run is cancelled.

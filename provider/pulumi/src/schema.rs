@@ -15,8 +15,8 @@ pub struct ResourceSchema<'a> {
     /// Inputs to show in the description.
     pub example: &'a Json,
     pub import_forms: &'a [&'a str],
-    /// Other packages in which the same token names the same resource.
-    pub alias_packages: &'a [&'a str],
+    /// Whole tokens under which state may hold the same resource.
+    pub aliases: Vec<String>,
 }
 
 pub struct PackageSchema {
@@ -87,8 +87,10 @@ impl PackageSchema {
             .import_forms
             .iter()
             .map(|form| format!("\n- `{form}`"));
-        let aliases = (resource.alias_packages.iter())
-            .map(|package| json!({ "type": format!("{package}:{}", resource.token) }));
+        let aliases = resource
+            .aliases
+            .iter()
+            .map(|token| json!({ "type": token }));
         let outputs = self.properties(fields.iter(), &owner);
         let declaration = json!({
             "description": format!(

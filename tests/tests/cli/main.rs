@@ -6,6 +6,8 @@ mod import;
 mod install;
 mod interruptions;
 mod journey;
+mod migrating;
+mod open_files;
 mod real_project;
 mod stack;
 mod supporting;

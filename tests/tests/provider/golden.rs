@@ -21,7 +21,7 @@ fn assert_current(file: &str, expected: &str) {
 fn schema_json_is_current() {
     assert_current(
         "schema.json",
-        &Gce::new(Environment::default(), "/".into()).schema(),
+        &Gce::new(pulumi_gce::Role::Gce, Environment::default(), "/".into()).schema(),
     );
 }
 

@@ -20,7 +20,7 @@ use schemars::JsonSchema;
 use serde_json::Value as Json;
 
 use crate::cloud::Cloud;
-use crate::id::{Id, how_to_set};
+use crate::id::Id;
 use crate::kind::{Kind, Site};
 use crate::text::Project;
 
@@ -70,7 +70,10 @@ impl<'a> Query<'a> {
         .with_context(|| {
             format!(
                 "{part} is required: {}",
-                how_to_set(part).replace("on the resource", "in the call")
+                self.cloud
+                    .config
+                    .how_to_set(part)
+                    .replace("on the resource", "in the call")
             )
         })
     }
@@ -93,6 +96,7 @@ impl<'a> Query<'a> {
             cloud: self.cloud,
             kind,
             id,
+            is_refresh: false,
         };
         let raw = (kind.fetch(&site).await?)
             .with_context(|| format!("{site} was not found: there is no {}", site.id))?;

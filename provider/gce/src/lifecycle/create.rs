@@ -328,10 +328,11 @@ impl std::fmt::Display for NameTaken {
 pub fn name_taken(site: &Site) -> anyhow::Error {
     anyhow!(NameTaken(format!(
         "{id} already exists, and nothing shows that this stack made it. To manage it, run `pulumi \
-         import gce:{token} NAME {id}` with this resource's name in the program. To replace one that \
+         import {package}:{token} NAME {id}` with this resource's name in the program. To replace one that \
          the stack holds under this name, set the deleteBeforeReplace option. Otherwise choose \
          another name",
         id = site.id,
+        package = site.cloud.config.role.name(),
         token = site.spec().token,
     )))
 }

@@ -27,10 +27,10 @@ use pulumi_provider::value::NULL;
 use pulumi_provider::{Model, Value, engine};
 
 use crate::cloud::Cloud;
-use crate::id::{Id, given_part, how_to_set, placeholders};
+use crate::id::{Id, given_part, placeholders};
 use crate::journal;
 use crate::kind::{Kind, Site};
-use crate::labels;
+use crate::{labels, peer};
 pub use create::name_taken;
 use notes::Notes;
 pub use work::Work;
@@ -48,6 +48,7 @@ impl Lifecycle {
             cloud: &self.cloud,
             kind: self.kind,
             id,
+            is_refresh: false,
         }
     }
 
@@ -126,9 +127,10 @@ impl Resource for Lifecycle {
                 .or(self.cloud.config.default_for(part))
                 .is_some();
             if !is_known && checking.recorded.is_zero() {
-                checking
-                    .failures
-                    .add(part, format!("is required: {}", how_to_set(part)));
+                checking.failures.add(
+                    part,
+                    format!("is required: {}", self.cloud.config.how_to_set(part)),
+                );
             }
         }
         if spec.model.has("labels") {
@@ -165,7 +167,14 @@ impl Resource for Lifecycle {
 
     async fn create(&self, call: &Call, inputs: &Value) -> Result<Live, Failure> {
         let mut work = Work::to_create(self.new_site(inputs)?, call, inputs);
-        let result = watched(call, "creating", self.kind.patience(inputs), work.create()).await;
+        let result = watched(
+            &self.cloud,
+            call,
+            "creating",
+            self.kind.patience(inputs),
+            work.create(),
+        )
+        .await;
         work.conclude(result, "creating").await
     }
 
@@ -174,6 +183,7 @@ impl Resource for Lifecycle {
         notes::refuse_emulated(&site, &edit.old.state)?;
         let mut work = Work::to_update(site, call, edit);
         let result = watched(
+            &self.cloud,
             call,
             "updating",
             self.kind.patience(&edit.inputs),
@@ -184,7 +194,8 @@ impl Resource for Lifecycle {
     }
 
     async fn read(&self, call: &Call, recorded: &Recorded) -> Result<Option<Recorded>> {
-        let site = self.recorded_site(&self.qualified_id(recorded))?;
+        let mut site = self.recorded_site(&self.qualified_id(recorded))?;
+        site.is_refresh = !is_look_up(recorded) && Notes::of(&recorded.state).unfinished.is_none();
         notes::refuse_emulated(&site, &recorded.state)?;
         let found = call.bounded(read(&site, call, recorded)).await;
         found.with_context(|| format!("reading {site}"))
@@ -202,6 +213,7 @@ impl Resource for Lifecycle {
             ));
         } else {
             let deleted = watched(
+                &self.cloud,
                 call,
                 "deleting",
                 Duration::ZERO,
@@ -225,11 +237,16 @@ impl Resource for Lifecycle {
 
 /// Runs `work` within the call's time, and shows on the resource's row that it is still going.
 async fn watched(
+    cloud: &Cloud,
     call: &Call,
     doing: &str,
     patience: Duration,
     work: impl Future<Output = Result<()>>,
 ) -> Result<()> {
+    let work = async {
+        let _admitted = cloud.changes.acquire().await?;
+        work.await
+    };
     let progress = async {
         for intervals in 1.. {
             tokio::time::sleep(PROGRESS_INTERVAL).await;
@@ -244,9 +261,13 @@ async fn watched(
     }
 }
 
+/// An import sends nothing but the id, and `.get()` sends its arguments as both trees.
+fn is_look_up(recorded: &Recorded) -> bool {
+    recorded.state == recorded.inputs
+}
+
 async fn read(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<Option<Recorded>> {
-    // An import sends nothing but the id, and `.get()` sends its arguments as both trees.
-    let is_look_up = recorded.state == recorded.inputs;
+    let is_look_up = is_look_up(recorded);
     let prior = if is_look_up { &NULL } else { &recorded.state };
     let is_ours = create::is_ours(site, call, recorded).await?;
     let Some(raw) = site.kind.fetch(site).await? else {
@@ -258,9 +279,12 @@ async fn read(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<Optio
             Some(unfinished) if unfinished.remake => Some(prior.clone()),
             _ => site.kind.remains(site, prior),
         };
-        return Ok(state.map(|state| Recorded {
-            state,
-            ..recorded.clone()
+        return Ok(state.map(|mut state| {
+            peer::state::keep_readable(&mut state, prior);
+            Recorded {
+                state,
+                ..recorded.clone()
+            }
         }));
     };
     if !is_ours {
@@ -268,6 +292,7 @@ async fn read(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<Optio
     }
     let observed = state::observe(site, &raw, prior).await?;
     let mut state = state::complete(site, &observed, &recorded.inputs, prior);
+    peer::state::keep_readable(&mut state, prior);
     let mut inputs = recorded.inputs.clone();
     if is_look_up {
         Notes::edit(&mut state, |notes| notes.emulator = site.is_emulated());

@@ -18,7 +18,16 @@ pub(super) fn arrange(site: &Site, sides: &Sides, plan: &mut Plan) {
         ));
     }
     plan.delete_first = keeps_name(site, sides);
-    if let Some(held) = site.kind.contested(sides) {
+    let (config, contested) = (&site.cloud.config, site.kind.contested(sides));
+    if let Some(held) = contested
+        .as_ref()
+        .filter(|_| !plan.delete_first && !config.releases_held_resources())
+    {
+        plan.warnings.push(format!(
+            "{site} holds {held}, so making its replacement first will fail: set the deleteBeforeReplace option, or {}",
+            config.how_to_release()
+        ));
+    } else if let Some(held) = contested {
         plan.delete_first = true;
         let risk = if site.kind.holds_capacity() {
             ". Its capacity may not come back"

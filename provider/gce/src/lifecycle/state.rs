@@ -8,6 +8,7 @@ use serde_json::{Value as Json, json};
 use super::notes::Notes;
 use crate::kind::Site;
 use crate::labels;
+use crate::peer::{self, Role};
 
 /// What Google reports of the resource.
 pub async fn observe(site: &Site<'_>, raw: &Json, prior: &Value) -> Result<Value> {
@@ -84,6 +85,9 @@ pub fn to_import(site: &Site, state: &Value) -> Value {
     }
     let mut inputs = outputs::as_inputs(&model.fields, &described);
     site.kind.trim_import(state, &mut inputs);
+    if site.cloud.config.role == Role::Gcp {
+        peer::state::trim_import(&mut inputs);
+    }
     warn_of_misprints(&inputs);
     inputs.insert(IMPORTED, true);
     inputs

@@ -17,6 +17,7 @@ use super::notes::{self, Notes, Unfinished};
 use super::{planning, state};
 use crate::journal::{self, Entry, Slot};
 use crate::kind::Site;
+use crate::peer;
 
 const FINGERPRINT_ATTEMPTS: usize = 6;
 /// How long a last look at the resource may delay the answer to a failure, and to an interruption.
@@ -375,6 +376,7 @@ impl<'a> Work<'a> {
             notes.emulator = is_marked;
             notes.unfinished = self.unfinished;
         });
+        peer::state::keep_readable(&mut self.state, &self.edit.old.state);
         self.slot.clear();
         notes::repair_slot(&self.site, self.state["selfLink"].str()).clear();
         Live {

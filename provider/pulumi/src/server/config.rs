@@ -10,7 +10,7 @@ use tonic::Status;
 use super::{Configured, Plugin, Server, check_failures, error_status, rpc};
 use crate::check::{self, Failures};
 use crate::diff::Change;
-use crate::model::Effect;
+use crate::model::{Effect, find};
 use crate::path::Path;
 use crate::protobuf::{decode, encode};
 use crate::secrets::{Secrets, unmark};
@@ -25,6 +25,20 @@ fn parse(server: &Server, given: &Value) -> (Value, Secrets) {
     let mut config = given.clone();
     for key in ENGINE_KEYS {
         config.remove(key);
+    }
+    for (key, _) in given
+        .entries()
+        .filter(|(key, _)| find(fields, key).is_none() && server.provider.tolerates(key))
+    {
+        config.remove(key);
+    }
+    for (key, value) in server
+        .provider
+        .inherited_config()
+        .entries()
+        .filter(|(key, _)| given[*key].is_null())
+    {
+        config.insert(key, value);
     }
     check::parse_json_text(fields, &mut config);
     check::complete(fields, &mut config);
@@ -51,6 +65,7 @@ pub async fn check(server: &Server, request: rpc::CheckRequest) -> rpc::CheckRes
             input.secret |= value.any(&|inner| inner.secret);
         }
     }
+    server.provider.record_config(&mut inputs);
     let secrets = Arc::new(secrets);
     let cleaning = async { clean(server, &mut config) };
     let failures = server
@@ -65,25 +80,33 @@ pub async fn check(server: &Server, request: rpc::CheckRequest) -> rpc::CheckRes
 
 /// Never a replacement, which would replace every resource. Every difference is reported, because
 /// after "no change" the engine configures the provider with the old values.
-pub fn diff(request: rpc::DiffRequest) -> rpc::DiffResponse {
+pub async fn diff(server: &Server, request: rpc::DiffRequest) -> Result<rpc::DiffResponse, Status> {
     let mut old = decode(request.old_inputs.or(request.olds));
     let mut new = decode(request.news);
-    unmark(&mut old);
-    unmark(&mut new);
+    let mut secrets = Secrets::default();
+    secrets.take(&mut old);
+    secrets.take(&mut new);
+    let reviewing = async { server.provider.review_config(&old, &new) };
+    let reviewed = server
+        .engine
+        .serve("", secrets.clone().into(), reviewing)
+        .await;
+    reviewed.map_err(|error| error_status(&error, &secrets))?;
     let keys: BTreeSet<&str> = (old.entries().chain(new.entries()))
         .map(|(key, _)| key)
         .collect();
     let changes: Vec<Change> = (keys.into_iter())
-        .filter(|key| old[*key] != new[*key] && *key != "__internal")
+        .filter(|key| old[*key] != new[*key] && !key.starts_with("__"))
         .map(|key| Change::at(Path::default().key(key), Effect::Local))
         .collect();
-    super::resources::diff_response(&changes, false)
+    Ok(super::resources::diff_response(&changes, false))
 }
 
 pub async fn configure(
     server: &Server,
     request: rpc::ConfigureRequest,
 ) -> Result<rpc::ConfigureResponse, Status> {
+    server.delegate.remember_configuration(&request);
     let given = decode(request.args);
     let (mut config, secrets) = parse(server, &given);
     let download_url = given
@@ -119,8 +142,8 @@ pub async fn configure(
     Ok(rpc::ConfigureResponse {
         accept_secrets: true,
         supports_preview: true,
-        accept_resources: true,
-        accept_outputs: true,
+        accept_resources: server.takes_rich_values(),
+        accept_outputs: server.takes_rich_values(),
         supports_autonaming_configuration: true,
     })
 }

@@ -13,7 +13,7 @@ use tonic::Status;
 use tonic::transport::Channel;
 
 use super::resources::{not_served, without_package};
-use super::{Configured, MAX_MESSAGE_BYTES, Server, error_status, rpc};
+use super::{Configured, MAX_MESSAGE_BYTES, Server, error_status, limits, rpc};
 use crate::check::{self, Failures};
 use crate::component::{Children, Component, Declaration, Link, Origin, trace};
 use crate::engine;
@@ -23,6 +23,8 @@ use crate::protobuf::{decode, decode_with_origins, encode, reference};
 use crate::provider::{Call, Checking};
 use crate::value::{NULL, Value};
 
+const MAX_CHILDREN: usize = 1000;
+
 pub async fn construct(
     server: &Server,
     mut request: rpc::ConstructRequest,
@@ -30,6 +32,7 @@ pub async fn construct(
     let run = server.configured()?;
     let component = run.package.component(without_package(&request.r#type));
     let component = component.ok_or_else(|| not_served("component", &request.r#type))?;
+    limits::admit(&request.inputs)?;
     let mut inputs = inputs_of(&mut request);
     let mut secrets = run.secrets.clone();
     let mut marked = inputs.clone();
@@ -112,6 +115,11 @@ fn check_children(
     request: &rpc::ConstructRequest,
     children: &Children,
 ) -> Result<()> {
+    let count = children.0.len();
+    ensure!(
+        count <= MAX_CHILDREN,
+        "the inputs ask for {count} resources, and the limit is {MAX_CHILDREN}: split the component"
+    );
     let mut sentences = Vec::new();
     for child in &children.0 {
         let resource = run

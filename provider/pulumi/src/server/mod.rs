@@ -2,7 +2,11 @@
 
 mod config;
 mod construct;
+mod delegate;
+mod limits;
+mod plugin;
 mod resources;
+mod sealing;
 
 use std::sync::{Arc, RwLock};
 
@@ -15,36 +19,48 @@ use tonic::{Request, Response, Status};
 
 use crate::check::Failures;
 use crate::engine::Engine;
-use crate::provider::{Package, Provider};
+use crate::provider::{Package, Provider, token_of};
 use crate::secrets::Secrets;
+use delegate::Delegate;
+use limits::{MAX_MESSAGE_BYTES, MAX_OWN_MESSAGE_BYTES};
 
-/// The engine's own limit; tonic's is 4 MiB.
-const MAX_MESSAGE_BYTES: usize = 400 << 20;
-
+/// Serves until `end`, and then stops any plugin that it started.
 pub async fn serve(
     provider: impl Provider,
     listener: TcpListener,
     engine_address: Option<&str>,
+    end: impl Future<Output = ()>,
 ) -> anyhow::Result<()> {
-    let server = Server {
+    let server = Arc::new(Server {
         provider: Box::new(provider),
         configured: RwLock::default(),
         engine: Engine::default(),
-    };
+        delegate: Delegate::default(),
+    });
     if let Some(address) = engine_address {
         server.engine.connect(address);
     }
-    let service = ResourceProviderServer::new(server).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    let limit = if server.provider.delegation().is_some() {
+        MAX_MESSAGE_BYTES
+    } else {
+        MAX_OWN_MESSAGE_BYTES
+    };
+    let service = ResourceProviderServer::from_arc(server.clone()).max_decoding_message_size(limit);
+    let service = tower::util::MapResponse::new(service, limits::explain_depth);
     let connections = TcpIncoming::from(listener).with_nodelay(Some(true));
-    Ok(tonic::transport::Server::builder()
-        .serve_with_incoming(service, connections)
-        .await?)
+    let served = tokio::select! {
+        served = tonic::transport::Server::builder().serve_with_incoming(service, connections) => served,
+        () = end => Ok(()),
+    };
+    server.delegate.stop().await;
+    Ok(served?)
 }
 
 struct Server {
     provider: Box<dyn Provider>,
     configured: RwLock<Option<Arc<Configured>>>,
     engine: Engine,
+    delegate: Delegate,
 }
 
 /// One run. A provider that is attached for debugging serves several.
@@ -62,6 +78,17 @@ struct Plugin {
 }
 
 impl Server {
+    /// Resource references and outputs serve only components, and another plugin may not take them.
+    fn takes_rich_values(&self) -> bool {
+        self.provider.delegation().is_none()
+    }
+
+    fn advise(&self, token: &str, failures: &mut Failures) {
+        if let Some(delegation) = self.provider.delegation() {
+            failures.advise_on_unknown(&delegation.way_out(token));
+        }
+    }
+
     fn configured(&self) -> Result<Arc<Configured>, Status> {
         let configured = self.configured.read().ok().and_then(|run| run.clone());
         configured.ok_or_else(|| Status::failed_precondition("Configure must be called first"))
@@ -91,10 +118,11 @@ impl ResourceProvider for Server {
         request: Request<rpc::ProviderHandshakeRequest>,
     ) -> Reply<rpc::ProviderHandshakeResponse> {
         self.engine.connect(&request.get_ref().engine_address);
+        self.delegate.remember_handshake(request.into_inner());
         Ok(Response::new(rpc::ProviderHandshakeResponse {
             accept_secrets: true,
-            accept_resources: true,
-            accept_outputs: true,
+            accept_resources: self.takes_rich_values(),
+            accept_outputs: self.takes_rich_values(),
             supports_autonaming_configuration: true,
         }))
     }
@@ -109,7 +137,17 @@ impl ResourceProvider for Server {
         Ok(Response::new(rpc::PluginInfo { version }))
     }
 
-    async fn get_schema(&self, _: Request<rpc::GetSchemaRequest>) -> Reply<rpc::GetSchemaResponse> {
+    async fn get_schema(
+        &self,
+        request: Request<rpc::GetSchemaRequest>,
+    ) -> Reply<rpc::GetSchemaResponse> {
+        if let Some(plugin) = self.delegate_if_installed().await? {
+            return plugin
+                .forward(request, async |client, request| {
+                    client.get_schema(request).await
+                })
+                .await;
+        }
         let schema = self.provider.schema();
         Ok(Response::new(rpc::GetSchemaResponse { schema }))
     }
@@ -118,6 +156,7 @@ impl ResourceProvider for Server {
         if let Ok(run) = self.configured() {
             run.cancelled.cancel();
         }
+        self.delegate.cancel().await;
         Ok(Response::new(()))
     }
 
@@ -128,7 +167,9 @@ impl ResourceProvider for Server {
     }
 
     async fn diff_config(&self, request: Request<rpc::DiffRequest>) -> Reply<rpc::DiffResponse> {
-        Ok(Response::new(config::diff(request.into_inner())))
+        config::diff(self, request.into_inner())
+            .await
+            .map(Response::new)
     }
 
     async fn configure(
@@ -141,42 +182,103 @@ impl ResourceProvider for Server {
     }
 
     async fn check(&self, request: Request<rpc::CheckRequest>) -> Reply<rpc::CheckResponse> {
+        if let Some(plugin) = self
+            .delegate_for(token_of(&request.get_ref().urn), false)
+            .await?
+        {
+            return plugin
+                .forward(request, async |client, request| client.check(request).await)
+                .await;
+        }
         resources::check(self, request.into_inner())
             .await
             .map(Response::new)
     }
 
     async fn diff(&self, request: Request<rpc::DiffRequest>) -> Reply<rpc::DiffResponse> {
+        if let Some(plugin) = self
+            .delegate_for(token_of(&request.get_ref().urn), false)
+            .await?
+        {
+            return plugin
+                .forward(request, async |client, request| client.diff(request).await)
+                .await;
+        }
         resources::diff(self, request.into_inner())
             .await
             .map(Response::new)
     }
 
     async fn create(&self, request: Request<rpc::CreateRequest>) -> Reply<rpc::CreateResponse> {
+        if let Some(plugin) = self
+            .delegate_for(token_of(&request.get_ref().urn), !request.get_ref().preview)
+            .await?
+        {
+            return plugin
+                .forward(request, async |client, request| {
+                    client.create(request).await
+                })
+                .await;
+        }
         resources::create(self, request.into_inner())
             .await
             .map(Response::new)
     }
 
     async fn read(&self, request: Request<rpc::ReadRequest>) -> Reply<rpc::ReadResponse> {
+        if let Some(plugin) = self
+            .delegate_for(token_of(&request.get_ref().urn), false)
+            .await?
+        {
+            return plugin
+                .forward(request, async |client, request| client.read(request).await)
+                .await;
+        }
         resources::read(self, request.into_inner())
             .await
             .map(Response::new)
     }
 
     async fn update(&self, request: Request<rpc::UpdateRequest>) -> Reply<rpc::UpdateResponse> {
+        if let Some(plugin) = self
+            .delegate_for(token_of(&request.get_ref().urn), !request.get_ref().preview)
+            .await?
+        {
+            return plugin
+                .forward(request, async |client, request| {
+                    client.update(request).await
+                })
+                .await;
+        }
         resources::update(self, request.into_inner())
             .await
             .map(Response::new)
     }
 
     async fn delete(&self, request: Request<rpc::DeleteRequest>) -> Reply<()> {
+        if let Some(plugin) = self
+            .delegate_for(token_of(&request.get_ref().urn), true)
+            .await?
+        {
+            return plugin
+                .forward(request, async |client, request| {
+                    client.delete(request).await
+                })
+                .await;
+        }
         resources::delete(self, request.into_inner())
             .await
             .map(Response::new)
     }
 
     async fn invoke(&self, request: Request<rpc::InvokeRequest>) -> Reply<rpc::InvokeResponse> {
+        if let Some(plugin) = self.delegate_for(&request.get_ref().tok, false).await? {
+            return plugin
+                .forward(request, async |client, request| {
+                    client.invoke(request).await
+                })
+                .await;
+        }
         resources::invoke(self, request.into_inner())
             .await
             .map(Response::new)
@@ -191,7 +293,12 @@ impl ResourceProvider for Server {
             .map(Response::new)
     }
 
-    async fn call(&self, _: Request<rpc::CallRequest>) -> Reply<rpc::CallResponse> {
+    async fn call(&self, request: Request<rpc::CallRequest>) -> Reply<rpc::CallResponse> {
+        if let Some(plugin) = self.delegate_for(&request.get_ref().tok, false).await? {
+            return plugin
+                .forward(request, async |client, request| client.call(request).await)
+                .await;
+        }
         Err(Status::unimplemented("this package has no methods"))
     }
 
@@ -204,15 +311,29 @@ impl ResourceProvider for Server {
 
     async fn get_mapping(
         &self,
-        _: Request<rpc::GetMappingRequest>,
+        request: Request<rpc::GetMappingRequest>,
     ) -> Reply<rpc::GetMappingResponse> {
+        if let Some(plugin) = self.delegate_if_installed().await? {
+            return plugin
+                .forward(request, async |client, request| {
+                    client.get_mapping(request).await
+                })
+                .await;
+        }
         Ok(Response::new(Default::default()))
     }
 
     async fn get_mappings(
         &self,
-        _: Request<rpc::GetMappingsRequest>,
+        request: Request<rpc::GetMappingsRequest>,
     ) -> Reply<rpc::GetMappingsResponse> {
+        if let Some(plugin) = self.delegate_if_installed().await? {
+            return plugin
+                .forward(request, async |client, request| {
+                    client.get_mappings(request).await
+                })
+                .await;
+        }
         Ok(Response::new(Default::default()))
     }
 }

@@ -10,7 +10,7 @@ use rpc::diff_response::DiffChanges;
 use rpc::property_diff::Kind as DiffKind;
 use tonic::{Code, Status};
 
-use super::{Server, check_failures, error_status, rpc};
+use super::{Server, check_failures, error_status, limits, rpc};
 use crate::check::{self, Failures};
 use crate::diff::{Action, Change};
 use crate::engine;
@@ -130,6 +130,7 @@ pub async fn check(
     server: &Server,
     request: rpc::CheckRequest,
 ) -> Result<rpc::CheckResponse, Status> {
+    limits::admit(&request.news)?;
     let mut exchange = Exchange::open(server, &request.urn, 0.0)?;
     let mode = request
         .autonaming
@@ -155,6 +156,7 @@ pub async fn check(
     exchange.secrets.learn(&marked);
     let checks = async { checking.run(&*exchange.resource, &exchange.call) };
     exchange.run(checks).await;
+    server.advise(exchange.call.token(), &mut checking.failures);
     Ok(rpc::CheckResponse {
         inputs: Some(encode(&checking.inputs)),
         failures: check_failures(&checking.failures, &exchange.secrets),
@@ -336,6 +338,7 @@ pub async fn invoke(
     request: rpc::InvokeRequest,
 ) -> Result<rpc::InvokeResponse, Status> {
     let run = server.configured()?;
+    limits::admit(&request.args)?;
     let function = run.package.clone().function(without_package(&request.tok));
     let function = function.ok_or_else(|| not_served("function", &request.tok))?;
     let mut secrets = run.secrets.clone();
@@ -358,6 +361,7 @@ pub async fn invoke(
         .await;
     let mut result = result.map_err(|error| error_status(&error, &secrets))?;
     secrets.restore(&mut result);
+    server.advise(&request.tok, &mut failures);
     Ok(rpc::InvokeResponse {
         r#return: Some(encode(&result)),
         failures: check_failures(&failures, &secrets),

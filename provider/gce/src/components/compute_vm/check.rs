@@ -6,6 +6,7 @@ use pulumi_provider::check::Failures;
 use pulumi_provider::{Path, Value, engine};
 
 use super::disks::{is_existing, options};
+use crate::compute::instance::MAX_ATTACHED_DISKS;
 
 /// What `tf-vm-` leaves of an account id's 30 characters.
 const LONGEST_ACCOUNT_NAME: usize = 24;
@@ -101,6 +102,13 @@ fn check_schedules(inputs: &Value, failures: &mut Failures) {
 }
 
 fn check_disks(inputs: &Value, failures: &mut Failures) {
+    let count = inputs["attachedDisks"].items().len();
+    if count > MAX_ATTACHED_DISKS {
+        return failures.add(
+            "attachedDisks",
+            format!("has {count} disks; Google allows {MAX_ATTACHED_DISKS}"),
+        );
+    }
     let mut names = BTreeSet::from_iter(
         inputs
             .at("bootDisk.useIndependentDisk")

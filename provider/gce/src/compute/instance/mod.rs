@@ -31,10 +31,18 @@ use serde_json::Value as Json;
 use crate::kind::{DNS_NAME, Kind, Site, Spec, resource_model};
 use crate::lifecycle::Work;
 use crate::lifecycle::fallback::Anchor;
+use crate::peer::{self, Role};
 use crate::{labels, wire};
 pub use update::Step;
 
-const MAX_TAGS: usize = 64;
+pub const MAX_ATTACHED_DISKS: usize = 127;
+/// Google's limits, the highest that any machine type has.
+const LIST_LIMITS: [(&str, usize); 4] = [
+    ("tags", 64),
+    ("attachedDisks", MAX_ATTACHED_DISKS),
+    ("scratchDisks", 128),
+    ("disks", 256),
+];
 
 const IDS: &[&str] = &[
     "projects/{project}/zones/{zone}/instances/{name}",
@@ -127,6 +135,9 @@ impl Kind for InstanceKind {
         disks::plan::refine(site, sides, plan);
         startup::refine(sides, plan);
         expiry::refine(site, sides, plan);
+        if site.cloud.config.role == Role::Gcp {
+            peer::state::spare_vm(sides, plan);
+        }
     }
 
     fn losses(&self, state: &Value) -> Option<String> {
@@ -229,7 +240,7 @@ impl Kind for InstanceKind {
     async fn fetch(&self, site: &Site<'_>) -> Result<Option<Json>> {
         // The basic view leaves out partner metadata, which `instances.update` would then delete.
         let request = Request::get(Api::Compute, &site.link()).query("view", "FULL");
-        let Some(mut raw) = site.client().find(&request).await? else {
+        let Some(mut raw) = site.find(&site.link(), request).await? else {
             return Ok(None);
         };
         disks::fetch_boot_disk(site, &mut raw).await?;
@@ -301,9 +312,12 @@ pub(super) fn align_confidential(sides: &mut Sides) {
 
 /// The checks that a VM shares with a template.
 pub(super) fn check_machine(inputs: &mut Value, failures: &mut Failures) {
-    let tags = inputs["tags"].items().len();
-    if tags > MAX_TAGS {
-        failures.add("tags", format!("has {tags} tags; Google allows {MAX_TAGS}"));
+    for (list, limit) in LIST_LIMITS {
+        let count = inputs[list].items().len();
+        if count > limit {
+            let noun = if list == "tags" { "tags" } else { "disks" };
+            failures.add(list, format!("has {count} {noun}; Google allows {limit}"));
+        }
     }
     let affinity = &inputs["reservationAffinity"];
     if affinity["type"].str() == "SPECIFIC_RESERVATION" && affinity["specificReservation"].is_null()

@@ -150,6 +150,11 @@ impl Kind for AddressKind {
             let name = last_segment(user);
             if segment_after(user, "instances").is_none() {
                 holders.push(relative(user).to_owned());
+            } else if !site.cloud.config.releases_held_resources() {
+                holders.push(format!(
+                    "the VM {name} unless you {}",
+                    site.cloud.config.how_to_release()
+                ));
             } else if !(release(site, relative(user), &raw["address"]).await)
                 .map_err(steps::not_about_the_resource)
                 .with_context(|| format!("taking it from the VM {name}"))?

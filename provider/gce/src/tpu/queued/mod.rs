@@ -268,7 +268,9 @@ impl Kind for QueuedResourceKind {
     }
 
     async fn delete(&self, site: &Site<'_>, _state: &Value) -> Result<()> {
-        let request = Request::delete(Api::Tpu, &site.link()).query("force", true);
+        let config = &site.cloud.config;
+        let request = Request::delete(Api::Tpu, &site.link())
+            .query("force", config.releases_held_resources());
         let poll = Poll::start();
         loop {
             let Err(error) = site.client().mutate(request.clone()).await else {
@@ -278,6 +280,12 @@ impl Kind for QueuedResourceKind {
             let Ok(Some(raw)) = self.fetch(site).await else {
                 return Err(error);
             };
+            if raw[NODES].is_array() && !config.releases_held_resources() {
+                return Err(error.context(format!(
+                    "it has TPUs: delete them first, or {}",
+                    config.how_to_release()
+                )));
+            }
             if !self.is_busy(&raw) && raw["state"]["state"] != "PROVISIONING" {
                 return Err(error);
             }

@@ -102,8 +102,7 @@ pub async fn fetch_boot_disk(site: &Site<'_>, raw: &mut Json) -> Result<()> {
     let boot = items(&raw["disks"]).iter().find(|disk| is_boot(disk));
     if let Some(link) = boot.and_then(|disk| disk["source"].as_str()) {
         raw[BOOT_DISK] = site
-            .client()
-            .find(&Request::get(Api::Compute, link))
+            .find(link, Request::get(Api::Compute, link))
             .await?
             .into();
     }

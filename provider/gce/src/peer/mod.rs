@@ -1,0 +1,53 @@
+//! Living with pulumi-gcp: beside it as `gce`, or in its place as `gcp`.
+
+pub mod official;
+pub mod settings;
+pub mod setup;
+pub mod state;
+
+/// The package that this process is.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Role {
+    #[default]
+    Gce,
+    /// The user changed nothing but the plugin, so nothing is spent or deleted that pulumi-gcp would not.
+    Gcp,
+}
+
+/// The newest pulumi-gcp SDK that is known to work. The engine warns of a plugin that is older than the SDK.
+const PEER_VERSION: &str = "10.2.0";
+pub const PEER_PLUGIN: &str = "pulumi-resource-gcp";
+
+impl Role {
+    pub fn of_program(path: &std::path::Path) -> Role {
+        if path.file_stem().is_some_and(|name| name == PEER_PLUGIN) {
+            Role::Gcp
+        } else {
+            Role::Gce
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Role::Gce => "gce",
+            Role::Gcp => "gcp",
+        }
+    }
+
+    pub fn version(self) -> &'static str {
+        match self {
+            Role::Gce => env!("CARGO_PKG_VERSION"),
+            Role::Gcp => PEER_VERSION,
+        }
+    }
+}
+
+/// What pulumi-gcp calls a resource, and called it before version 7.
+pub fn tokens_of(token: &str) -> Vec<String> {
+    let earlier = token
+        .strip_prefix("serviceaccount/")
+        .map(|rest| format!("gcp:serviceAccount/{rest}"));
+    std::iter::once(format!("gcp:{token}"))
+        .chain(earlier)
+        .collect()
+}

@@ -1,0 +1,2 @@
+name: peer
+runtime: python

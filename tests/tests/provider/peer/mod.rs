@@ -1,0 +1,4 @@
+mod drop_in;
+mod moving;
+mod pass_through;
+mod setup;
