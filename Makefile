@@ -1,6 +1,6 @@
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: bench-sdks build debug-build conformance demo dist lint real-project-test reference schema sdk sdk-nodejs test tools
+.PHONY: bench bench-sdks build debug-build conformance demo dist lint real-project-test reference schema sdk sdk-nodejs test tools
 
 BIN := $(CURDIR)/.tools/bin
 PULUMI_VERSION := v3.245.0
@@ -37,7 +37,7 @@ real-project-test: debug-build sdk tools
 conformance: debug-build emulator-conformance
 	cargo test --locked --workspace --test provider -- --ignored conformance::
 
-lint: sdk tools emulator-lint
+lint: sdk tools .tools/peer/package/package.json emulator-lint
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cd sdk-gen && test -z "$$(gofmt -l .)" && go vet $(GO_FLAGS) ./...
@@ -45,7 +45,7 @@ lint: sdk tools emulator-lint
 	npx tsc
 	$(EMULATOR_VENV)/bin/ruff check --no-cache $(PYTHON_CODE)
 	$(EMULATOR_VENV)/bin/ruff format --no-cache --check $(PYTHON_CODE)
-	$(EMULATOR_VENV)/bin/mypy --strict --cache-dir target/mypy-cache bench
+	MYPYPATH=emulator/witnesses $(EMULATOR_VENV)/bin/mypy --strict --cache-dir target/mypy-cache bench
 	$(BIN)/jsonnetfmt --test examples/*/*.jsonnet sdk-gen/src/*.libsonnet
 
 schema: debug-build
@@ -79,6 +79,9 @@ node_modules/.package-lock.json: package-lock.json
 	python3 -m venv .tools/python
 	.tools/python/bin/pip install --quiet --disable-pip-version-check --no-compile -r $<
 	touch $@
+
+bench: build sdk-nodejs tools .tools/tofu/bin/tofu
+	PYTHONPATH=emulator/witnesses python3 bench/fleet.py $(BENCH_FLAGS)
 
 bench-sdks: sdk $(PYTHON_SDK) $(PEER_SDKS)
 	python3 bench/sdks.py

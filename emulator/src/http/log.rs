@@ -7,10 +7,10 @@ use serde_json::Value;
 const MOST_BYTES: usize = 32 << 20;
 
 struct Entry {
-    /// The request as a JSON object, without its status.
+    /// The request as a JSON object, without its reply.
     request: Box<str>,
-    /// Absent until there is a reply, and so for good if there never is one.
-    status: Option<u16>,
+    /// The status and the time. Absent until there is a reply, and so for good if there never is one.
+    reply: Option<(u16, f64)>,
 }
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub struct RequestLog {
 }
 
 impl RequestLog {
-    /// Logs a request, and returns the ticket with which to add its status.
+    /// Logs a request, and returns the ticket with which to add its reply.
     pub fn arrived(&mut self, request: &Value) -> usize {
         let request: Box<str> = request.to_string().into();
         self.bytes += request.len();
@@ -34,15 +34,15 @@ impl RequestLog {
         }
         self.entries.push_back(Entry {
             request,
-            status: None,
+            reply: None,
         });
         self.first_ticket + self.entries.len() - 1
     }
 
-    pub fn answered(&mut self, ticket: usize, status: u16) {
+    pub fn answered(&mut self, ticket: usize, status: u16, seconds: f64) {
         let index = ticket.checked_sub(self.first_ticket);
         if let Some(entry) = index.and_then(|index| self.entries.get_mut(index)) {
-            entry.status = Some(status);
+            entry.reply = Some((status, seconds));
         }
     }
 
@@ -54,11 +54,15 @@ impl RequestLog {
 
     /// Spliced as text, since a full log would take hundreds of megabytes as a tree.
     pub fn to_json(&self) -> String {
-        let with_status = |entry: &Entry| {
-            let status = Value::from(entry.status);
-            format!("{{\"status\":{status},{}", &entry.request[1..])
+        let with_reply = |entry: &Entry| {
+            let (status, seconds) = entry.reply.unzip();
+            let (status, seconds) = (Value::from(status), Value::from(seconds));
+            format!(
+                "{{\"status\":{status},\"answered\":{seconds},{}",
+                &entry.request[1..]
+            )
         };
-        let entries: Vec<_> = self.entries.iter().map(with_status).collect();
+        let entries: Vec<_> = self.entries.iter().map(with_reply).collect();
         format!("{{\"requests\":[{}]}}", entries.join(","))
     }
 }

@@ -113,8 +113,8 @@ impl Emulator {
         let routed = self.surfaces.route(&request.verb, &request.path);
         let ticket = self.log().arrived(&json!({
             "method": routed.map_or("", |(route, _)| route.id),
-            "seconds": self.started.elapsed().as_secs_f64(),
-        "path": request.path,
+            "arrived": self.started.elapsed().as_secs_f64(),
+            "path": request.path,
             "query": request.query,
             "headers": request.headers,
             "body": request.body.as_ref().ok(),
@@ -126,7 +126,11 @@ impl Emulator {
                 refuse(&request, &Error::unimplemented(what))?
             }
         };
-        self.log().answered(ticket, response.status().as_u16());
+        self.log().answered(
+            ticket,
+            response.status().as_u16(),
+            self.started.elapsed().as_secs_f64(),
+        );
         Ok(response)
     }
 

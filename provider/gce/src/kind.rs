@@ -262,6 +262,11 @@ pub trait Kind: Sync {
             .await
     }
 
+    /// [`Kind::fetch`], when nothing but the resource itself has been written since `earlier` was fetched.
+    async fn fetch_again(&self, site: &Site<'_>, _earlier: &Json) -> Result<Option<Json>> {
+        self.fetch(site).await
+    }
+
     /// The state that `raw` describes. `prior` is the state before, which may be empty.
     async fn observe(&self, site: &Site<'_>, raw: &Json, _prior: &Value) -> Result<Value> {
         Ok(wire::read(&site.model().fields, raw))

@@ -8,7 +8,6 @@ use google_client::Environment;
 use pulumi_provider::check::Failures;
 use pulumi_provider::component::Component;
 use pulumi_provider::provider::{Delegation, Function, Package, Provider, Resource};
-
 use pulumi_provider::{Model, Value, engine};
 
 use crate::cloud::Cloud;

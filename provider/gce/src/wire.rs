@@ -44,11 +44,11 @@ pub fn rewrite(body: &mut Json, field: &Field, object: &Value, id: &Id) {
             .iter()
             .for_each(|field| rewrite(body, field, value, id)),
         (Shape::Object(fields), [Segment::Key(key)])
-            if !value.is_null() && body[key].is_object() =>
+            if !value.is_null() && body[key.as_str()].is_object() =>
         {
             fields
                 .iter()
-                .for_each(|field| rewrite(&mut body[key], field, value, id));
+                .for_each(|field| rewrite(&mut body[key.as_str()], field, value, id));
         }
         _ => {
             erase(body, &location);
@@ -103,7 +103,7 @@ fn put(body: &mut Json, location: &[Segment], value: Json) {
             if !body.is_object() {
                 *body = Map::new().into();
             }
-            put(&mut body[key], rest, value);
+            put(&mut body[key.as_str()], rest, value);
         }
         ([segment, rest @ ..], value) => {
             let values = match (segment, value) {
@@ -122,9 +122,9 @@ fn put(body: &mut Json, location: &[Segment], value: Json) {
 
 fn erase(body: &mut Json, location: &[Segment]) {
     if let ([Segment::Key(key), rest @ ..], Some(entries)) = (location, body.as_object_mut()) {
-        match (rest, entries.get_mut(key)) {
+        match (rest, entries.get_mut(key.as_str())) {
             ([Segment::Key(_), ..], Some(inner)) => erase(inner, rest),
-            _ => drop(entries.remove(key)),
+            _ => drop(entries.remove(key.as_str())),
         }
     }
 }
@@ -149,7 +149,7 @@ fn read_at(shape: &Shape, json: &Json, location: &[Segment]) -> Value {
     match (location, shape) {
         _ if json.is_null() => Value::default(),
         ([], _) => read_value(shape, json),
-        ([Segment::Key(key), rest @ ..], _) => read_at(shape, &json[key], rest),
+        ([Segment::Key(key), rest @ ..], _) => read_at(shape, &json[key.as_str()], rest),
         ([Segment::Index(index), rest @ ..], _) => read_at(shape, &json[index], rest),
         ([Segment::Any, rest @ ..], Shape::List(item)) => items(json)
             .iter()

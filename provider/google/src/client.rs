@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde_json::Value as Json;
-
 use tokio::time::Instant;
 
 use crate::auth::{Credentials, Token, Tokens};
@@ -161,7 +160,9 @@ impl Client {
             return Ok(None);
         }
         let http = self.connections.client(|| self.new_http()).await?;
-        self.tokens.get(&http, &self.settings).await.map(Some)
+        Box::pin(self.tokens.get(&http, &self.settings))
+            .await
+            .map(Some)
     }
 
     async fn attempt(

@@ -80,6 +80,12 @@ impl Request {
         self
     }
 
+    /// Whether it goes to the resource at `link`, or to one of its methods.
+    pub fn is_about(&self, link: &str) -> bool {
+        (self.path.strip_prefix(&links::encode_path(link)))
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
     /// Makes every retry of this request a repeat that Google ignores, if the method allows that.
     pub fn with_id(self, request_id: &str) -> Request {
         let takes_id = match self.api {

@@ -1,9 +1,8 @@
 //! Check: brings inputs to their clean form, and reports everything that is wrong with them.
 
 use crate::engine;
-use crate::example::snake_case;
 use crate::model::{Field, Shape, Text, find};
-use crate::path::Path;
+use crate::path::{Path, snake_case};
 use crate::protobuf::SIGNATURE;
 use crate::value::{Kind, Map, Value};
 
@@ -116,7 +115,7 @@ impl Cleaner<'_> {
         };
         entries.retain(|name, value| self.entry(fields, name, value, path));
         for field in fields.iter().filter(|field| field.is_input()) {
-            if field.required && !entries.contains_key(&field.name) {
+            if field.required && entries.get(&field.name).is_none() {
                 let about = field.description.split(". ").next().unwrap_or("");
                 let reason = format!("is required. {}", about.trim_end_matches('.'));
                 self.failures.add(path.key(&field.name), reason);
@@ -205,7 +204,7 @@ impl Cleaner<'_> {
             }
             (Shape::Map(shape), Kind::Map(entries)) => {
                 entries.retain(|key, entry| key != "__defaults" && !entry.is_null());
-                for (key, entry) in entries {
+                for (key, entry) in entries.iter_mut() {
                     self.value(shape, entry, &path.key(key));
                 }
             }
@@ -228,7 +227,7 @@ fn is_blank(value: &Value) -> bool {
 
 fn scalar(shape: &Shape, value: &Value, path: &Path) -> Result<Kind, String> {
     let spelling = match &value.kind {
-        Kind::Text(text) => Some(text.clone()),
+        Kind::Text(text) => Some(text.to_string()),
         Kind::Bool(_) | Kind::Number(_) => Some(value.to_json().to_string()),
         _ => None,
     };
@@ -236,7 +235,7 @@ fn scalar(shape: &Shape, value: &Value, path: &Path) -> Result<Kind, String> {
         .and_then(|text| text.trim().parse::<f64>().ok())
         .filter(|number| number.is_finite());
     let converted = match (shape, spelling) {
-        (Shape::Text(rules), Some(text)) => Some(Kind::Text(clean_text(rules, text, path)?)),
+        (Shape::Text(rules), Some(text)) => Some(Kind::Text(clean_text(rules, text, path)?.into())),
         (Shape::Bool, Some(text)) => text.trim().to_lowercase().parse().ok().map(Kind::Bool),
         (Shape::Number, _) => number.map(Kind::Number),
         (Shape::Integer { min, max, .. }, _) => number

@@ -10,7 +10,7 @@ use crate::value::{Kind, NULL, Value};
 pub const IMPORTED: &str = "__imported";
 
 /// The trees that a diff compares. A resource may adjust `state` and `desired` first.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Sides {
     pub old_inputs: Value,
     pub state: Value,

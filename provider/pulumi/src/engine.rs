@@ -110,7 +110,7 @@ impl Engine {
             while let Some(message) = messages.recv().await {
                 if let Some(client) = self.client.get() {
                     // A lost message is no reason to fail the work that it describes.
-                    let _ = client.clone().log(message).await;
+                    let _ = Box::pin(client.clone().log(message)).await;
                 }
             }
         };

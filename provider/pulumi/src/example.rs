@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 
 use crate::model::{Field, Shape};
+use crate::path::snake_case;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Language {
@@ -137,11 +138,4 @@ fn literal(
             items.join(&format!(",\n{deeper}"))
         ),
     }
-}
-
-pub(crate) fn snake_case(name: &str) -> String {
-    name.chars().fold(String::new(), |mut snake, letter| {
-        snake.extend(letter.is_uppercase().then_some('_'));
-        snake + &letter.to_lowercase().to_string()
-    })
 }

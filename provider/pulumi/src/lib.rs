@@ -9,6 +9,7 @@ pub mod component;
 pub mod diff;
 pub mod engine;
 mod example;
+mod map;
 pub mod model;
 pub mod naming;
 pub mod outputs;

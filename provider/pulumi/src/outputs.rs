@@ -25,23 +25,30 @@ fn with_counterparts(
     }
 }
 
+fn nested(fields: &[Field]) -> impl Iterator<Item = &Field> {
+    fields
+        .iter()
+        .filter(|field| matches!(field.shape, Shape::List(_) | Shape::Object(_)))
+}
+
 /// Copies into `state` the values that only the program knows.
 pub fn keep(fields: &[Field], state: &mut Value, source: &Value) {
     for field in fields {
         let name = field.name.as_str();
         if field.is_kept() {
             state.insert(name, &source[name]);
-        } else if !source[name].is_null() {
-            let mut value = state.remove(name);
-            with_counterparts(field, &mut value, &source[name], keep);
-            state.insert(name, value);
+        } else if !is_leaf(field)
+            && !source[name].is_null()
+            && let Some(value) = state.get_mut(name)
+        {
+            with_counterparts(field, value, &source[name], keep);
         }
     }
 }
 
 /// Puts the lists of `state` in the program's order, with the items that it does not name last.
 pub fn arrange(fields: &[Field], state: &mut Value, inputs: &Value) {
-    for field in fields {
+    for field in nested(fields) {
         let given = &inputs[field.name.as_str()];
         let Some(value) = state.get_mut(&field.name) else {
             continue;
@@ -59,11 +66,11 @@ pub fn arrange(fields: &[Field], state: &mut Value, inputs: &Value) {
 
 /// The cloud leaves out a block that holds only zeros, but a program that gave one expects it back.
 pub fn restore_blocks(fields: &[Field], state: &mut Value, inputs: &Value) {
-    for field in fields {
+    for field in nested(fields) {
         let name = field.name.as_str();
         if matches!(field.shape, Shape::Object(_)) && inputs[name].is_set() && state[name].is_null()
         {
-            state.insert(name, Value::new(Kind::Map(Map::new())));
+            state.insert(name, Value::new(Kind::Map(Map::default())));
         }
         if let Some(value) = state.get_mut(name) {
             with_counterparts(field, value, &inputs[name], restore_blocks);
@@ -74,12 +81,15 @@ pub fn restore_blocks(fields: &[Field], state: &mut Value, inputs: &Value) {
 /// Gives absent fields their zero values, as programs written for pulumi-gcp expect.
 pub fn fill(fields: &[Field], state: &mut Value) {
     for field in fields {
+        if is_leaf(field) && !field.secret && !state[field.name.as_str()].is_null() {
+            continue;
+        }
         let mut value = state.remove(&field.name);
         if value.is_null() && (field.is_always_reported || !field.is_kept()) {
             value = match &field.shape {
                 _ if field.has_default => field.unset_means.clone(),
                 Shape::Object(_) if !field.is_always_reported => continue,
-                Shape::Object(_) | Shape::Map(_) => Value::new(Kind::Map(Map::new())),
+                Shape::Object(_) | Shape::Map(_) => Value::new(Kind::Map(Map::default())),
                 Shape::List(_) => Value::new(Kind::List(Vec::new())),
                 Shape::Text(_) => "".into(),
                 Shape::Integer { .. } | Shape::Number => 0.into(),

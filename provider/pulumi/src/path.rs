@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use compact_str::CompactString;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Segment {
-    Key(String),
+    Key(CompactString),
     Index(usize),
     /// `*`: every key or index.
     Any,
@@ -82,12 +84,20 @@ impl Path {
     }
 }
 
+/// A property's name as Python spells it.
+pub(crate) fn snake_case(name: &str) -> String {
+    name.chars().fold(String::new(), |mut snake, letter| {
+        snake.extend(letter.is_uppercase().then_some('_'));
+        snake + &letter.to_lowercase().to_string()
+    })
+}
+
 fn quoted_key(text: &str) -> Option<(Segment, &str)> {
     let (end, _) = text
         .match_indices("\"]")
         .find(|(at, _)| !text[..*at].ends_with('\\'))?;
     let key = text[..end].replace("\\\"", "\"");
-    Some((Segment::Key(key), &text[end + 2..]))
+    Some((Segment::Key(key.into()), &text[end + 2..]))
 }
 
 /// For paths written in code. Text that is not a path stands for a single key.

@@ -97,7 +97,7 @@ fn encode_value(value: &Value) -> prost_types::Value {
         Kind::Null => Wire::NullValue(0),
         Kind::Bool(flag) => Wire::BoolValue(*flag),
         Kind::Number(number) => Wire::NumberValue(*number),
-        Kind::Text(text) => Wire::StringValue(text.clone()),
+        Kind::Text(text) => Wire::StringValue(text.to_string()),
         Kind::Unknown => Wire::StringValue(UNKNOWNS[0].into()),
         Kind::Map(_) => Wire::StructValue(encode(value)),
         Kind::List(items) => Wire::ListValue(ListValue {

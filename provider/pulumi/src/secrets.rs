@@ -37,9 +37,9 @@ impl Secrets {
         match &value.kind {
             Kind::Text(text) if secret && !text.is_empty() => {
                 // A message may quote the text with escapes, or quote one line of it.
-                let escaped = serde_json::Value::from(text.as_str()).to_string();
+                let escaped = serde_json::Value::from(&**text).to_string();
                 self.texts.push(escaped[1..escaped.len() - 1].to_owned());
-                self.texts.push(text.clone());
+                self.texts.push(text.to_string());
                 let lines = text.lines().map(str::trim).filter(|line| line.len() >= 16);
                 self.texts.extend(lines.map(String::from));
             }

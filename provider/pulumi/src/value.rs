@@ -1,15 +1,13 @@
 //! Property values, with secrets and unknowns at any depth.
 
-use std::collections::BTreeMap;
 use std::ops::Index;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
 
 use crate::component::Origin;
+pub use crate::map::Map;
 use crate::path::{Path, Segment};
-
-pub type Map = BTreeMap<String, Value>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Value {
@@ -25,7 +23,7 @@ pub enum Kind {
     Null,
     Bool(bool),
     Number(f64),
-    Text(String),
+    Text(Arc<str>),
     List(Vec<Value>),
     Map(Map),
     /// Not known until the resources that it comes from have been made.
@@ -127,6 +125,12 @@ impl Value {
         }
     }
 
+    /// The paths of the items of the list under `key`.
+    pub fn item_paths(&self, key: &str) -> impl Iterator<Item = Path> {
+        let list = Path::default().key(key);
+        (0..self[key].items().len()).map(move |index| list.index(index))
+    }
+
     /// The known texts of a list.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.items().iter().filter_map(Value::text)
@@ -137,7 +141,7 @@ impl Value {
             Kind::Map(entries) => Some(entries),
             _ => None,
         };
-        (entries.into_iter().flatten()).map(|(key, value)| (key.as_str(), value))
+        entries.into_iter().flat_map(Map::iter)
     }
 
     /// The items of a list or the entries of a map, each with the segment that leads to it.
@@ -145,7 +149,7 @@ impl Value {
         match &mut self.kind {
             Kind::List(items) => (0..).map(Segment::Index).zip(items).collect(),
             Kind::Map(entries) => (entries.iter_mut())
-                .map(|(key, value)| (Segment::Key(key.clone()), value))
+                .map(|(key, value)| (Segment::Key(key.into()), value))
                 .collect(),
             _ => Vec::new(),
         }
@@ -166,10 +170,10 @@ impl Value {
             return;
         }
         if self.is_null() {
-            self.kind = Kind::Map(Map::new());
+            self.kind = Kind::Map(Map::default());
         }
         if let Kind::Map(entries) = &mut self.kind {
-            entries.insert(key.into(), value);
+            entries.insert(key, value);
         }
     }
 
@@ -232,6 +236,15 @@ impl Value {
         }
     }
 
+    /// Changes nothing but memory: the parts that equal those of `other` are kept only once.
+    pub fn share_with(&mut self, other: &Value) {
+        if self == other {
+            *self = other.clone();
+        } else if let Kind::Map(entries) = &mut self.kind {
+            (entries.iter_mut()).for_each(|(key, entry)| entry.share_with(&other[key]));
+        }
+    }
+
     /// The value without its secret marks. Unknowns become null.
     pub fn to_json(&self) -> Json {
         match &self.kind {
@@ -239,7 +252,7 @@ impl Value {
             Kind::Bool(flag) => Json::Bool(*flag),
             Kind::Number(number) if *number == (*number as i64) as f64 => (*number as i64).into(),
             Kind::Number(number) => (*number).into(),
-            Kind::Text(text) => text.as_str().into(),
+            Kind::Text(text) => (**text).into(),
             Kind::List(items) => items.iter().map(Value::to_json).collect(),
             Kind::Map(_) => (self.entries().map(|(key, value)| (key, value.to_json()))).collect(),
         }
@@ -316,13 +329,13 @@ impl From<i32> for Value {
 
 impl From<String> for Value {
     fn from(text: String) -> Value {
-        Value::new(Kind::Text(text))
+        text.as_str().into()
     }
 }
 
 impl From<&str> for Value {
     fn from(text: &str) -> Value {
-        text.to_owned().into()
+        Value::new(Kind::Text(text.into()))
     }
 }
 
@@ -338,11 +351,9 @@ impl FromIterator<Value> for Value {
     }
 }
 
-impl<K: Into<String>> FromIterator<(K, Value)> for Value {
+impl<K: AsRef<str>> FromIterator<(K, Value)> for Value {
     fn from_iter<I: IntoIterator<Item = (K, Value)>>(entries: I) -> Value {
-        let entries = (entries.into_iter())
-            .filter(|(_, value)| !value.is_null())
-            .map(|(key, value)| (key.into(), value));
+        let entries = entries.into_iter().filter(|(_, value)| !value.is_null());
         Value::new(Kind::Map(entries.collect()))
     }
 }

@@ -7,7 +7,7 @@ mod install;
 mod interruptions;
 mod journey;
 mod migrating;
-mod open_files;
+mod process_limits;
 mod real_project;
 mod stack;
 mod supporting;

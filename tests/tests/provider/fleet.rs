@@ -53,6 +53,30 @@ async fn a_create_costs_four_calls_and_a_refresh_of_the_fleet_a_few_in_all() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_update_reads_the_boot_disk_again_only_after_writing_to_it() {
+    let cloud = Cloud::with_operation_time(Duration::from_secs(3)).await;
+    let mut vm = cloud
+        .create(instance().with("allowStoppingForUpdate", true))
+        .await;
+    let changes = [
+        ("labels.a", json!("b"), 5, 1),
+        ("machineType", json!("e2-highmem-2"), 11, 1),
+        ("bootDisk.initializeParams.size", json!(77), 6, 2),
+    ];
+    for (path, value, calls, disk_reads) in changes {
+        cloud.forget_requests().await;
+        vm.set(path, value.clone()).up().await.unwrap();
+        assert_eq!(cloud.requests().await.len(), calls, "{path}");
+        assert_eq!(
+            cloud.requests_for("disks.get").await.len(),
+            disk_reads,
+            "{path}"
+        );
+        assert_eq!(vm.output(path), value);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_listing_ends_after_30_seconds_or_a_write_and_serves_only_refreshes() {
     let (cloud, mut vms) = fleet(12).await;
     let run = Run::start(&cloud).await.unwrap();

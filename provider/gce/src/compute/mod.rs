@@ -1,6 +1,7 @@
 //! Compute Engine resources.
 
 pub mod attached_disk;
+mod disk_size;
 pub mod images;
 pub mod instance;
 pub mod machine_types;

@@ -8,7 +8,7 @@ use google_client::error::{Cause, cause_of};
 use pulumi_provider::provider::{Call, Recorded};
 use pulumi_provider::{Value, engine};
 
-use super::{create, notes};
+use super::{notes, ownership};
 use crate::kind::Site;
 
 /// How long a resource may still count as in use after its last user was deleted.
@@ -16,7 +16,7 @@ const RELEASE_TIME: Duration = Duration::from_secs(60);
 
 pub async fn if_ours(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<()> {
     let _alone = site.cloud.lock(&site.kind.lock_key(site)).await;
-    if !create::is_ours(site, call, recorded).await? {
+    if !ownership::is_ours(site, call, recorded).await? {
         return Ok(());
     }
     until_gone(site, &recorded.state).await

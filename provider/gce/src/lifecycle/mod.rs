@@ -10,29 +10,31 @@ mod create;
 mod delete;
 pub mod fallback;
 pub mod notes;
+mod ownership;
 mod planning;
+mod read;
 pub mod replacement;
 mod state;
 mod work;
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
-
 use pulumi_provider::diff::Plan;
 use pulumi_provider::provider::{Call, Checking, Edit, Failure, Live, Recorded, Resource};
-use pulumi_provider::value::NULL;
 use pulumi_provider::{Model, Value, engine};
 
 use crate::cloud::Cloud;
 use crate::id::{Id, given_part, placeholders};
 use crate::journal;
 use crate::kind::{Kind, Site};
-use crate::{labels, peer};
-pub use create::name_taken;
+use crate::labels;
 use notes::Notes;
+pub use ownership::name_taken;
+use read::{is_look_up, read};
 pub use work::Work;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(30);
@@ -172,10 +174,10 @@ impl Resource for Lifecycle {
             call,
             "creating",
             self.kind.patience(inputs),
-            work.create(),
+            Box::pin(work.create()),
         )
         .await;
-        work.conclude(result, "creating").await
+        Box::pin(work.conclude(result, "creating")).await
     }
 
     async fn update(&self, call: &Call, edit: &Edit) -> Result<Live, Failure> {
@@ -187,10 +189,10 @@ impl Resource for Lifecycle {
             call,
             "updating",
             self.kind.patience(&edit.inputs),
-            work.update(),
+            Box::pin(work.update()),
         )
         .await;
-        work.conclude(result, "updating").await
+        Box::pin(work.conclude(result, "updating")).await
     }
 
     async fn read(&self, call: &Call, recorded: &Recorded) -> Result<Option<Recorded>> {
@@ -217,7 +219,7 @@ impl Resource for Lifecycle {
                 call,
                 "deleting",
                 Duration::ZERO,
-                delete::if_ours(&site, call, recorded),
+                Box::pin(delete::if_ours(&site, call, recorded)),
             )
             .await;
             deleted.with_context(|| format!("deleting {site}"))?;
@@ -236,12 +238,13 @@ impl Resource for Lifecycle {
 }
 
 /// Runs `work` within the call's time, and shows on the resource's row that it is still going.
+/// It comes boxed, or each future that wraps it would hold room for it again.
 async fn watched(
     cloud: &Cloud,
     call: &Call,
     doing: &str,
     patience: Duration,
-    work: impl Future<Output = Result<()>>,
+    work: Pin<Box<impl Future<Output = Result<()>>>>,
 ) -> Result<()> {
     let work = async {
         let _admitted = cloud.changes.acquire().await?;
@@ -259,53 +262,4 @@ async fn watched(
         result = call.bounded_with(patience, work) => result,
         () = progress => bail!("waited for too long"),
     }
-}
-
-/// An import sends nothing but the id, and `.get()` sends its arguments as both trees.
-fn is_look_up(recorded: &Recorded) -> bool {
-    recorded.state == recorded.inputs
-}
-
-async fn read(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<Option<Recorded>> {
-    let is_look_up = is_look_up(recorded);
-    let prior = if is_look_up { &NULL } else { &recorded.state };
-    let is_ours = create::is_ours(site, call, recorded).await?;
-    let Some(raw) = site.kind.fetch(site).await? else {
-        if is_look_up {
-            return Ok(None);
-        }
-        notes::trust_absence(site, prior)?;
-        let state = match notes::unfinished(site, call, prior) {
-            Some(unfinished) if unfinished.remake => Some(prior.clone()),
-            _ => site.kind.remains(site, prior),
-        };
-        return Ok(state.map(|mut state| {
-            peer::state::keep_readable(&mut state, prior);
-            Recorded {
-                state,
-                ..recorded.clone()
-            }
-        }));
-    };
-    if !is_ours {
-        return Ok(None);
-    }
-    let observed = state::observe(site, &raw, prior).await?;
-    let mut state = state::complete(site, &observed, &recorded.inputs, prior);
-    peer::state::keep_readable(&mut state, prior);
-    let mut inputs = recorded.inputs.clone();
-    if is_look_up {
-        Notes::edit(&mut state, |notes| notes.emulator = site.is_emulated());
-        inputs = state::to_import(site, &state);
-    }
-    // The stack holds this resource now, so no later create may take it over.
-    let mut slot = notes::slot(site, call, journal::Call::Create);
-    if slot.read().is_some_and(|entry| entry.id == site.link()) {
-        slot.clear();
-    }
-    Ok(Some(Recorded {
-        id: site.link(),
-        inputs,
-        state,
-    }))
 }

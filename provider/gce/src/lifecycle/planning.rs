@@ -14,8 +14,8 @@ use super::{fallback, replacement, state};
 use crate::kind::Site;
 use crate::labels;
 
-/// Compares the new inputs of `edit` with `state`: the recorded one, or a fresh one.
-pub fn compare(site: &Site, edit: &Edit, state: &Value) -> (Sides, Plan) {
+/// Sets the new inputs of `edit` against `state`: the recorded one, or a fresh one.
+pub fn to_update(site: &Site, edit: &Edit, state: &Value) -> Sides {
     let mut sides = Sides::new(
         site.model(),
         &edit.old.inputs,
@@ -27,6 +27,11 @@ pub fn compare(site: &Site, edit: &Edit, state: &Value) -> (Sides, Plan) {
         sides.old_inputs.set(path.as_str(), state.at(path.as_str()));
     }
     align(site, &mut sides);
+    sides
+}
+
+pub fn compare(site: &Site, edit: &Edit, state: &Value) -> (Sides, Plan) {
+    let sides = to_update(site, edit, state);
     let mut plan = Plan::new(site.model(), &sides);
     if site.model().has("effectiveLabels") {
         labels::refine(&sides, &mut plan);
@@ -50,7 +55,7 @@ pub fn to_create(site: &Site, inputs: &Value) -> Sides {
 /// For making a resource again under the id that `edit` records.
 pub fn to_remake(site: &Site, edit: &Edit) -> Sides {
     let mut sides = to_create(site, &edit.inputs);
-    let old = compare(site, edit, &edit.old.state).0;
+    let old = to_update(site, edit, &edit.old.state);
     site.kind.inherit(&old, &mut sides.desired);
     sides
 }

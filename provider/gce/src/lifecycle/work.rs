@@ -44,12 +44,16 @@ pub struct Work<'a> {
     pub(super) must_record: bool,
     /// Whether a write has been sent since `raw` was read.
     is_outdated: bool,
+    /// Whether such a write may have been to something else, such as a VM's disk.
+    are_parts_outdated: bool,
     /// While changes are being undone, the state to return to.
     way_back: Option<Value>,
 }
 
 impl<'a> Work<'a> {
     fn new(site: Site<'a>, slot: Slot, edit: Edit, unfinished: Option<Unfinished>) -> Work<'a> {
+        let creates =
+            edit.old.state.is_null() || unfinished.as_ref().is_some_and(|work| work.create);
         Work {
             raw: Json::Null,
             entry: Entry {
@@ -57,11 +61,15 @@ impl<'a> Work<'a> {
                 ..Entry::default()
             },
             observed: Value::default(),
-            sides: planning::to_create(&site, &edit.inputs),
+            sides: match creates {
+                true => planning::to_create(&site, &edit.inputs),
+                false => Sides::default(),
+            },
             plan: Plan::default(),
             state: edit.old.state.clone(),
             must_record: false,
             is_outdated: true,
+            are_parts_outdated: true,
             way_back: None,
             site,
             edit,
@@ -98,11 +106,11 @@ impl<'a> Work<'a> {
             .await;
         let (sides, previewed) = planning::compare(&self.site, &self.edit, &self.edit.old.state);
         if previewed.touches("project") {
-            self.confirm_project(sides.desired["project"].str()).await?;
+            Box::pin(self.confirm_project(sides.desired["project"].str())).await?;
         }
         let may_stop = previewed.changes.iter().any(|change| change.effect.stops());
         match &self.unfinished {
-            Some(unfinished) if unfinished.create => self.resume_create().await,
+            Some(unfinished) if unfinished.create => Box::pin(self.resume_create()).await,
             Some(unfinished) => {
                 let may_stop = may_stop || unfinished.power_state.is_some();
                 self.converge(|change| may_stop || !change.effect.stops())
@@ -123,6 +131,7 @@ impl<'a> Work<'a> {
                     previewed.touches(change.path.property())
                         && (may_stop || !change.effect.stops())
                 };
+                drop(sides);
                 self.converge(is_previewed).await
             }
         }
@@ -218,7 +227,11 @@ impl<'a> Work<'a> {
 
     /// Reads the resource, and returns whether it exists.
     pub(super) async fn look(&mut self) -> Result<bool> {
-        let Some(raw) = self.site.kind.fetch(&self.site).await? else {
+        let found = match self.are_parts_outdated {
+            true => self.site.kind.fetch(&self.site).await?,
+            false => self.site.kind.fetch_again(&self.site, &self.raw).await?,
+        };
+        let Some(raw) = found else {
             return Ok(false);
         };
         let prior = match self.state.is_null() {
@@ -227,19 +240,22 @@ impl<'a> Work<'a> {
         };
         self.observed = state::observe(&self.site, &raw, &prior).await?;
         self.state = state::complete(&self.site, &self.observed, &self.edit.inputs, &prior);
+        self.state.share_with(&self.edit.old.state);
         self.raw = raw;
-        self.sides = planning::compare(&self.site, &self.edit, &self.state).0;
+        self.sides = planning::to_update(&self.site, &self.edit, &self.state);
         if let Some(earlier) = &self.way_back {
             self.sides.desired = earlier.clone();
         }
-        self.is_outdated = false;
+        (self.is_outdated, self.are_parts_outdated) = (false, false);
         Ok(true)
     }
 
     /// Sends a change and waits for its end.
     pub async fn mutate(&mut self, request: Request) -> Result<()> {
         let client = &self.site.cloud.client;
-        let operation = self.writing(client.mutate(request)).await?;
+        let spares_parts = !self.are_parts_outdated && request.is_about(&self.site.link());
+        let operation = self.writing(Box::pin(client.mutate(request))).await?;
+        self.are_parts_outdated = !spares_parts;
         operation.warnings().for_each(engine::warn);
         Ok(())
     }
@@ -247,8 +263,13 @@ impl<'a> Work<'a> {
     /// Runs something that changes the resource.
     pub async fn writing<T>(&mut self, write: impl Future<Output = T>) -> T {
         self.must_record = !self.site.cloud.config.read_only;
-        self.is_outdated = true;
-        write.await
+        (self.is_outdated, self.are_parts_outdated) = (true, true);
+        // Neither is needed until the write has ended, which a thousand resources may be waiting for.
+        self.observed = Value::default();
+        let parked = std::mem::take(&mut self.raw).to_string().into_boxed_str();
+        let result = write.await;
+        self.raw = serde_json::from_str(&parked).unwrap_or_default();
+        result
     }
 
     /// Sends a change that carries a fingerprint. If someone else wrote in the meantime, the change
@@ -308,7 +329,7 @@ impl<'a> Work<'a> {
     /// The resource has just been made, so nothing that was seen of it before still holds.
     pub(super) fn forget_state(&mut self) {
         self.state = Value::default();
-        self.is_outdated = true;
+        (self.is_outdated, self.are_parts_outdated) = (true, true);
     }
 
     pub(super) fn is_new_to_stack(&self) -> bool {

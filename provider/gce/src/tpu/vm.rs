@@ -256,27 +256,27 @@ impl Kind for V2VmKind {
     }
 
     fn anchors(&self, inputs: &Value) -> Vec<Anchor> {
-        let items = |list: &'static str| {
-            (0..inputs[list].items().len()).map(move |index| Path::from(list).index(index))
-        };
-        let networks = items("networkConfigs").chain([Path::from("networkConfig")]);
+        let networks = inputs
+            .item_paths("networkConfigs")
+            .chain([Path::from("networkConfig")]);
         let reserved = [
             "schedulingConfig.reserved",
             "schedulingConfig.reservationName",
         ];
-        (items("dataDisks").filter_map(|disk| Anchor::of_storage(inputs, disk.key("sourceDisk"))))
-            .chain(
-                networks.filter_map(|network| {
-                    Anchor::of_regional_link(inputs, network.key("subnetwork"))
-                }),
-            )
-            .chain(
-                reserved
-                    .into_iter()
-                    .filter(|path| inputs.at(*path).is_set())
-                    .map(Anchor::in_zone),
-            )
-            .collect()
+        (inputs
+            .item_paths("dataDisks")
+            .filter_map(|disk| Anchor::of_storage(inputs, disk.key("sourceDisk"))))
+        .chain(
+            networks
+                .filter_map(|network| Anchor::of_regional_link(inputs, network.key("subnetwork"))),
+        )
+        .chain(
+            reserved
+                .into_iter()
+                .filter(|path| inputs.at(*path).is_set())
+                .map(Anchor::in_zone),
+        )
+        .collect()
     }
 
     fn inherit(&self, old: &Sides, desired: &mut Value) {

@@ -7,7 +7,7 @@ use anyhow::{anyhow, bail};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-use super::{Configured, Plugin, Server, check_failures, error_status, rpc};
+use super::{Configured, RequestedPlugin, Server, check_failures, error_status, rpc};
 use crate::check::{self, Failures};
 use crate::diff::Change;
 use crate::model::{Effect, find};
@@ -113,7 +113,7 @@ pub async fn configure(
         .at("__internal.pluginDownloadURL")
         .text()
         .or(given["pluginDownloadURL"].text());
-    let plugin = Plugin {
+    let plugin = RequestedPlugin {
         version: given["version"].str().into(),
         download_url: download_url.unwrap_or("").into(),
     };

@@ -5,6 +5,7 @@ mod construct;
 mod delegate;
 mod limits;
 mod plugin;
+mod registration;
 mod resources;
 mod sealing;
 
@@ -67,12 +68,12 @@ struct Server {
 struct Configured {
     package: Arc<dyn Package>,
     /// What the program's SDK asked for. A child that asked for anything else would get another default provider.
-    plugin: Plugin,
+    plugin: RequestedPlugin,
     secrets: Secrets,
     cancelled: CancellationToken,
 }
 
-struct Plugin {
+struct RequestedPlugin {
     version: String,
     download_url: String,
 }
@@ -111,6 +112,17 @@ fn check_failures(failures: &Failures, secrets: &Secrets) -> Vec<rpc::CheckFailu
 
 type Reply<T> = Result<Response<T>, Status>;
 
+/// Returns the other plugin's answer to the call, if `$plugin` finds one for it.
+macro_rules! pass_on {
+    ($method:ident, $request:ident, $plugin:expr) => {
+        // Boxed, so that the calls that we answer ourselves hold no room for all this.
+        if let Some(plugin) = Box::pin($plugin).await? {
+            let call = async |client: &mut plugin::Client, request| client.$method(request).await;
+            return Box::pin(plugin.forward($request, call)).await;
+        }
+    };
+}
+
 #[tonic::async_trait]
 impl ResourceProvider for Server {
     async fn handshake(
@@ -141,13 +153,7 @@ impl ResourceProvider for Server {
         &self,
         request: Request<rpc::GetSchemaRequest>,
     ) -> Reply<rpc::GetSchemaResponse> {
-        if let Some(plugin) = self.delegate_if_installed().await? {
-            return plugin
-                .forward(request, async |client, request| {
-                    client.get_schema(request).await
-                })
-                .await;
-        }
+        pass_on!(get_schema, request, self.delegate_if_installed());
         let schema = self.provider.schema();
         Ok(Response::new(rpc::GetSchemaResponse { schema }))
     }
@@ -182,103 +188,77 @@ impl ResourceProvider for Server {
     }
 
     async fn check(&self, request: Request<rpc::CheckRequest>) -> Reply<rpc::CheckResponse> {
-        if let Some(plugin) = self
-            .delegate_for(token_of(&request.get_ref().urn), false)
-            .await?
-        {
-            return plugin
-                .forward(request, async |client, request| client.check(request).await)
-                .await;
-        }
+        pass_on!(
+            check,
+            request,
+            self.delegate_for(token_of(&request.get_ref().urn), false)
+        );
         resources::check(self, request.into_inner())
             .await
             .map(Response::new)
     }
 
     async fn diff(&self, request: Request<rpc::DiffRequest>) -> Reply<rpc::DiffResponse> {
-        if let Some(plugin) = self
-            .delegate_for(token_of(&request.get_ref().urn), false)
-            .await?
-        {
-            return plugin
-                .forward(request, async |client, request| client.diff(request).await)
-                .await;
-        }
+        pass_on!(
+            diff,
+            request,
+            self.delegate_for(token_of(&request.get_ref().urn), false)
+        );
         resources::diff(self, request.into_inner())
             .await
             .map(Response::new)
     }
 
     async fn create(&self, request: Request<rpc::CreateRequest>) -> Reply<rpc::CreateResponse> {
-        if let Some(plugin) = self
-            .delegate_for(token_of(&request.get_ref().urn), !request.get_ref().preview)
-            .await?
-        {
-            return plugin
-                .forward(request, async |client, request| {
-                    client.create(request).await
-                })
-                .await;
-        }
+        pass_on!(
+            create,
+            request,
+            self.delegate_for(token_of(&request.get_ref().urn), !request.get_ref().preview)
+        );
         resources::create(self, request.into_inner())
             .await
             .map(Response::new)
     }
 
     async fn read(&self, request: Request<rpc::ReadRequest>) -> Reply<rpc::ReadResponse> {
-        if let Some(plugin) = self
-            .delegate_for(token_of(&request.get_ref().urn), false)
-            .await?
-        {
-            return plugin
-                .forward(request, async |client, request| client.read(request).await)
-                .await;
-        }
+        pass_on!(
+            read,
+            request,
+            self.delegate_for(token_of(&request.get_ref().urn), false)
+        );
         resources::read(self, request.into_inner())
             .await
             .map(Response::new)
     }
 
     async fn update(&self, request: Request<rpc::UpdateRequest>) -> Reply<rpc::UpdateResponse> {
-        if let Some(plugin) = self
-            .delegate_for(token_of(&request.get_ref().urn), !request.get_ref().preview)
-            .await?
-        {
-            return plugin
-                .forward(request, async |client, request| {
-                    client.update(request).await
-                })
-                .await;
-        }
+        pass_on!(
+            update,
+            request,
+            self.delegate_for(token_of(&request.get_ref().urn), !request.get_ref().preview)
+        );
         resources::update(self, request.into_inner())
             .await
             .map(Response::new)
     }
 
     async fn delete(&self, request: Request<rpc::DeleteRequest>) -> Reply<()> {
-        if let Some(plugin) = self
-            .delegate_for(token_of(&request.get_ref().urn), true)
-            .await?
-        {
-            return plugin
-                .forward(request, async |client, request| {
-                    client.delete(request).await
-                })
-                .await;
-        }
+        pass_on!(
+            delete,
+            request,
+            self.delegate_for(token_of(&request.get_ref().urn), true)
+        );
         resources::delete(self, request.into_inner())
             .await
             .map(Response::new)
     }
 
     async fn invoke(&self, request: Request<rpc::InvokeRequest>) -> Reply<rpc::InvokeResponse> {
-        if let Some(plugin) = self.delegate_for(&request.get_ref().tok, false).await? {
-            return plugin
-                .forward(request, async |client, request| {
-                    client.invoke(request).await
-                })
-                .await;
-        }
+        pass_on!(
+            invoke,
+            request,
+            self.delegate_for(&request.get_ref().tok, false)
+        );
         resources::invoke(self, request.into_inner())
             .await
             .map(Response::new)
@@ -294,11 +274,11 @@ impl ResourceProvider for Server {
     }
 
     async fn call(&self, request: Request<rpc::CallRequest>) -> Reply<rpc::CallResponse> {
-        if let Some(plugin) = self.delegate_for(&request.get_ref().tok, false).await? {
-            return plugin
-                .forward(request, async |client, request| client.call(request).await)
-                .await;
-        }
+        pass_on!(
+            call,
+            request,
+            self.delegate_for(&request.get_ref().tok, false)
+        );
         Err(Status::unimplemented("this package has no methods"))
     }
 
@@ -313,13 +293,7 @@ impl ResourceProvider for Server {
         &self,
         request: Request<rpc::GetMappingRequest>,
     ) -> Reply<rpc::GetMappingResponse> {
-        if let Some(plugin) = self.delegate_if_installed().await? {
-            return plugin
-                .forward(request, async |client, request| {
-                    client.get_mapping(request).await
-                })
-                .await;
-        }
+        pass_on!(get_mapping, request, self.delegate_if_installed());
         Ok(Response::new(Default::default()))
     }
 
@@ -327,13 +301,7 @@ impl ResourceProvider for Server {
         &self,
         request: Request<rpc::GetMappingsRequest>,
     ) -> Reply<rpc::GetMappingsResponse> {
-        if let Some(plugin) = self.delegate_if_installed().await? {
-            return plugin
-                .forward(request, async |client, request| {
-                    client.get_mappings(request).await
-                })
-                .await;
-        }
+        pass_on!(get_mappings, request, self.delegate_if_installed());
         Ok(Response::new(Default::default()))
     }
 }

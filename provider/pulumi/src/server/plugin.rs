@@ -24,7 +24,7 @@ const CANCEL_TIME: Duration = Duration::from_secs(4);
 /// A connection breaks a moment before its process is seen to be gone.
 const EXIT_TIME: Duration = Duration::from_secs(1);
 
-type Client = ResourceProviderClient<Channel>;
+pub(super) type Client = ResourceProviderClient<Channel>;
 
 pub(super) struct Plugin {
     file: PathBuf,

@@ -3,12 +3,10 @@
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
-
 use google_client::{Api, Request, links};
 use pulumi_provider::check::Failures;
 use pulumi_provider::diff::Sides;
 use pulumi_provider::model::{Field, Shape, Source};
-
 use pulumi_provider::rules::*;
 use pulumi_provider::{Model, Value};
 use schemars::JsonSchema;
@@ -18,7 +16,6 @@ use super::{disks, metadata};
 use crate::id::Id;
 use crate::kind::{DNS_NAME, Site, Spec, resource_model};
 use crate::labels;
-
 use crate::text::{Reach, expand};
 use crate::wire::{items, text};
 

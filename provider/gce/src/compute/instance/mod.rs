@@ -238,12 +238,16 @@ impl Kind for InstanceKind {
     }
 
     async fn fetch(&self, site: &Site<'_>) -> Result<Option<Json>> {
+        self.fetch_again(site, &Json::Null).await
+    }
+
+    async fn fetch_again(&self, site: &Site<'_>, earlier: &Json) -> Result<Option<Json>> {
         // The basic view leaves out partner metadata, which `instances.update` would then delete.
         let request = Request::get(Api::Compute, &site.link()).query("view", "FULL");
         let Some(mut raw) = site.find(&site.link(), request).await? else {
             return Ok(None);
         };
-        disks::fetch_boot_disk(site, &mut raw).await?;
+        disks::fetch_boot_disk(site, earlier, &mut raw).await?;
         Ok(Some(raw))
     }
 

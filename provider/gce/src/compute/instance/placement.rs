@@ -9,13 +9,14 @@ use crate::lifecycle::fallback::Anchor;
 use crate::text::{Reach, expand};
 
 pub fn anchors(inputs: &Value) -> Vec<Anchor> {
-    let items = |list: &'static str| {
-        (0..inputs[list].items().len()).map(move |index| Path::from(list).index(index))
-    };
     let mut anchors: Vec<Anchor> = ["bootDisk.source", "bootDisk.initializeParams.storagePool"]
         .map(Path::from)
         .into_iter()
-        .chain(items("attachedDisks").map(|disk| disk.key("source")))
+        .chain(
+            inputs
+                .item_paths("attachedDisks")
+                .map(|disk| disk.key("source")),
+        )
         .filter_map(|path| Anchor::of_storage(inputs, path))
         .collect();
     for policy in [
@@ -24,7 +25,7 @@ pub fn anchors(inputs: &Value) -> Vec<Anchor> {
     ] {
         anchors.extend(Anchor::of_regional_link(inputs, policy));
     }
-    for nic in items("networkInterfaces") {
+    for nic in inputs.item_paths("networkInterfaces") {
         anchors.extend(Anchor::of_regional_link(inputs, nic.key("subnetwork")));
         anchors.extend(Anchor::of_regional_link(
             inputs,

@@ -78,20 +78,20 @@ pub async fn apply(work: &mut Work<'_>) -> Result<()> {
 
     run_all(work, early).await?;
     if late.contains(&Step::AttachDisks) {
-        disks::update::detach_removed(work).await?;
+        Box::pin(disks::update::detach_removed(work)).await?;
     }
     if stopped.is_empty() {
         run_all(work, late).await?;
         // A VM that is to end up off runs its script first.
         if wanted != RUNNING {
-            startup::watch(work).await?;
+            Box::pin(startup::watch(work)).await?;
         }
         if late.contains(&Step::Power) || work.owed_power_state().is_some() {
             power::set(work, &wanted).await?;
         }
         work.owe_power_state(None).await;
         if wanted == RUNNING {
-            startup::watch(work).await?;
+            Box::pin(startup::watch(work)).await?;
         }
         return Ok(());
     }
@@ -99,15 +99,15 @@ pub async fn apply(work: &mut Work<'_>) -> Result<()> {
     work.owe_power_state(Some(&wanted)).await;
     let before = work.sides.state.clone();
     if let Err(error) = stop_and_run(work, &stopped).await {
-        return Err(go_back(work, &stopped, before, &wanted, error).await);
+        return Err(Box::pin(go_back(work, &stopped, before, &wanted, error)).await);
     }
     let finished = run_all(work, late).await;
     if let Err(error) = power::set(work, &wanted).await {
-        return Err(go_back(work, &stopped, before, &wanted, error).await);
+        return Err(Box::pin(go_back(work, &stopped, before, &wanted, error)).await);
     }
     work.owe_power_state(None).await;
     finished?;
-    startup::watch(work).await
+    Box::pin(startup::watch(work)).await
 }
 
 async fn stop_and_run(work: &mut Work<'_>, steps: &[Step]) -> Result<()> {
@@ -177,13 +177,17 @@ fn due(work: &Work, step: Step) -> Vec<&'static Field> {
         .collect()
 }
 
-/// The VM's JSON as last read, with the wanted values of what `step` changes.
-fn wanted_json(work: &Work, step: Step) -> Json {
-    let (mut body, target) = (work.raw.clone(), work.target());
+/// `body`, which is all or part of the VM's JSON, with the wanted values of what `step` changes.
+fn rewritten(work: &Work, step: Step, mut body: Json) -> Json {
+    let target = work.target();
     for field in due(work, step) {
         wire::rewrite(&mut body, field, &target, &work.site.id);
     }
     body
+}
+
+fn wanted_part(work: &Work, step: Step, key: &str) -> Json {
+    rewritten(work, step, json!({ key: work.raw[key] }))[key].take()
 }
 
 fn or_empty(object: &Json) -> Json {
@@ -207,7 +211,7 @@ async fn run(work: &mut Work<'_>, step: Step) -> Result<()> {
     let patch = |method: &str, body: Json| {
         Request::patch(Api::Compute, &format!("{}/{method}", site.id), body)
     };
-    let wanted = wanted_json(work, step);
+    let wanted = |key: &str| wanted_part(work, step, key);
     let request = match step {
         Step::SetLabels => {
             return steps::set_labels(work, |work| work.sides.desired["labels"].clone()).await;
@@ -222,49 +226,52 @@ async fn run(work: &mut Work<'_>, step: Step) -> Result<()> {
         }
         Step::SetTags => {
             return work
-                .merge(|work| post("setTags", or_empty(&wanted_json(work, step)["tags"])))
+                .merge(|work| post("setTags", or_empty(&wanted_part(work, step, "tags"))))
                 .await;
         }
         Step::Update | Step::Reshape => return work.merge(|work| update_request(work, step)).await,
-        Step::ResourcePolicies => return set_resource_policies(work, &wanted).await,
-        Step::AttachBootDisk => return disks::update::attach_boot_disk(work).await,
-        Step::AttachDisks => return disks::update::attach_wanted(work).await,
-        Step::SetDiskAutoDelete => return disks::update::set_auto_delete(work).await,
-        Step::ResizeBootDisk => return disks::update::resize_boot_disk(work).await,
-        Step::TuneBootDisk => return disks::update::tune_boot_disk(work).await,
-        Step::LabelBootDisk => return disks::update::label_boot_disk(work).await,
-        Step::BootDiskPolicies => return disks::update::set_boot_disk_policy(work).await,
-        Step::MoveInterfaces => return nics::update::move_all(work).await,
-        Step::UpdateInterfaces => return nics::update::update_all(work).await,
+        Step::ResourcePolicies => return Box::pin(set_resource_policies(work)).await,
+        Step::AttachBootDisk => return Box::pin(disks::update::attach_boot_disk(work)).await,
+        Step::AttachDisks => return Box::pin(disks::update::attach_wanted(work)).await,
+        Step::SetDiskAutoDelete => return Box::pin(disks::update::set_auto_delete(work)).await,
+        Step::ResizeBootDisk => return Box::pin(disks::update::resize_boot_disk(work)).await,
+        Step::TuneBootDisk => return Box::pin(disks::update::tune_boot_disk(work)).await,
+        Step::LabelBootDisk => return Box::pin(disks::update::label_boot_disk(work)).await,
+        Step::BootDiskPolicies => return Box::pin(disks::update::set_boot_disk_policy(work)).await,
+        Step::MoveInterfaces => return Box::pin(nics::update::move_all(work)).await,
+        Step::UpdateInterfaces => return Box::pin(nics::update::update_all(work)).await,
         // `apply` sets the power state, after everything else.
         Step::Power => return Ok(()),
 
         Step::SetDeletionProtection => site
             .post("setDeletionProtection")
-            .query("deletionProtection", wanted["deletionProtection"] == true),
+            .query("deletionProtection", wanted("deletionProtection") == true),
         Step::SetMachineType => post(
             "setMachineType",
-            json!({ "machineType": wanted["machineType"] }),
+            json!({ "machineType": wanted("machineType") }),
         ),
         Step::SetMachineResources => post(
             "setMachineResources",
-            json!({ "guestAccelerators": items(&wanted["guestAccelerators"]) }),
+            json!({ "guestAccelerators": items(&wanted("guestAccelerators")) }),
         ),
         Step::SetMinCpuPlatform => {
-            let platform = wanted["minCpuPlatform"].as_str().unwrap_or("Automatic");
-            post("setMinCpuPlatform", json!({ "minCpuPlatform": platform }))
+            let platform = wanted("minCpuPlatform");
+            post(
+                "setMinCpuPlatform",
+                json!({ "minCpuPlatform": platform.as_str().unwrap_or("Automatic") }),
+            )
         }
-        Step::SetScheduling => post("setScheduling", or_empty(&wanted["scheduling"])),
+        Step::SetScheduling => post("setScheduling", or_empty(&wanted("scheduling"))),
         Step::SetServiceAccount => {
-            post("setServiceAccount", or_empty(&wanted["serviceAccounts"][0]))
+            post("setServiceAccount", or_empty(&wanted("serviceAccounts")[0]))
         }
         Step::UpdateDisplayDevice => patch(
             "updateDisplayDevice",
-            json!({ "enableDisplay": wanted["displayDevice"]["enableDisplay"] == true }),
+            json!({ "enableDisplay": wanted("displayDevice")["enableDisplay"] == true }),
         ),
         Step::UpdateShieldedInstanceConfig => patch(
             "updateShieldedInstanceConfig",
-            or_empty(&wanted["shieldedInstanceConfig"]),
+            or_empty(&wanted("shieldedInstanceConfig")),
         ),
     };
     work.mutate(request).await
@@ -272,7 +279,7 @@ async fn run(work: &mut Work<'_>, step: Step) -> Result<()> {
 
 /// `instances.update` deletes whatever the body leaves out, so the body is the whole VM as last read.
 fn update_request(work: &Work, step: Step) -> Request {
-    let mut body = wanted_json(work, step);
+    let mut body = rewritten(work, step, work.raw.clone());
     body.as_object_mut().map(|vm| vm.remove(disks::BOOT_DISK));
     if let Some(params) = body.get_mut("params").and_then(Json::as_object_mut) {
         params.remove("requestValidForDuration");
@@ -287,11 +294,12 @@ fn update_request(work: &Work, step: Step) -> Request {
 }
 
 /// The property holds the first policy. Any others were attached by someone else, and stay.
-async fn set_resource_policies(work: &mut Work<'_>, wanted: &Json) -> Result<()> {
+async fn set_resource_policies(work: &mut Work<'_>) -> Result<()> {
+    let new = wanted_part(work, Step::ResourcePolicies, "resourcePolicies")[0].clone();
     let old = work.raw["resourcePolicies"][0].clone();
     let steps = [
         ("removeResourcePolicies", &old),
-        ("addResourcePolicies", &wanted["resourcePolicies"][0]),
+        ("addResourcePolicies", &new),
     ];
     for (method, policy) in steps.into_iter().filter(|(_, policy)| policy.is_string()) {
         work.mutate(

@@ -15,6 +15,7 @@ use serde_json::{Value as Json, json};
 
 use super::disk_model::{Disk, RegionDisk};
 use super::{disk_deletion, keys, sources};
+use crate::compute::disk_size::{excuse_growth, shrinkage};
 use crate::kind::{DNS_NAME, Kind, Site, Spec, resource_model};
 use crate::lifecycle::Work;
 use crate::{steps, wire};
@@ -65,14 +66,6 @@ pub struct DiskKind(&'static Spec);
 pub const ZONAL: DiskKind = DiskKind(&ZONAL_SPEC);
 pub const REGIONAL: DiskKind = DiskKind(&REGIONAL_SPEC);
 
-/// The size that is asked for and the real one, if the first is smaller.
-fn shrinkage(sides: &Sides) -> Option<(f64, f64)> {
-    let sizes = sides.desired["size"]
-        .number()
-        .zip(sides.state["size"].number());
-    sizes.filter(|(wanted, current)| wanted < current)
-}
-
 #[async_trait]
 impl Kind for DiskKind {
     fn spec(&self) -> &'static Spec {
@@ -106,14 +99,7 @@ impl Kind for DiskKind {
         if !last_segment(sides.state["type"].str()).starts_with("hyperdisk") {
             steps::set_effect(plan, "provisionedIops", Effect::Replace);
         }
-        if let Some((wanted, current)) = shrinkage(sides)
-            && plan.within("size").all(|change| !change.edited)
-        {
-            plan.changes.retain(|change| !change.path.is("size"));
-            plan.warnings.push(format!(
-                "{site} has grown to {current} GB and cannot shrink to the program's {wanted} GB: set size to {current}"
-            ));
-        }
+        excuse_growth(&site.to_string(), sides, "size", plan);
     }
 
     fn losses(&self, state: &Value) -> Option<String> {
@@ -124,7 +110,7 @@ impl Kind for DiskKind {
     }
 
     fn review(&self, site: &Site, sides: &Sides, plan: &Plan) -> Result<()> {
-        if let Some((wanted, current)) = shrinkage(sides).filter(|_| plan.touches("size")) {
+        if let Some((wanted, current)) = shrinkage(sides, "size").filter(|_| plan.touches("size")) {
             bail!(
                 "size is {wanted} GB, but {site} has {current} GB and cannot shrink. Set size to {current} or more. \
                  For a smaller, empty disk, rename it or run `pulumi up --replace`"
@@ -135,7 +121,7 @@ impl Kind for DiskKind {
 
     fn foresee(&self, sides: &Sides, _plan: &Plan, outputs: &mut Value) {
         sources::foresee(sides, outputs);
-        if shrinkage(sides).is_some() {
+        if shrinkage(sides, "size").is_some() {
             outputs.insert("size", &sides.state["size"]);
         }
         let inherits = sides.is_create() && !sources::given(&sides.desired).is_empty();

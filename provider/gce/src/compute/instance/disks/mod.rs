@@ -98,14 +98,21 @@ fn has_own_key(disk: &Value) -> bool {
 }
 
 /// How the boot disk was made can be read only from the disk itself, which may not exist yet.
-pub async fn fetch_boot_disk(site: &Site<'_>, raw: &mut Json) -> Result<()> {
+pub async fn fetch_boot_disk(site: &Site<'_>, earlier: &Json, raw: &mut Json) -> Result<()> {
     let boot = items(&raw["disks"]).iter().find(|disk| is_boot(disk));
-    if let Some(link) = boot.and_then(|disk| disk["source"].as_str()) {
-        raw[BOOT_DISK] = site
+    let Some(link) = boot.and_then(|disk| disk["source"].as_str()) else {
+        return Ok(());
+    };
+    let known = &earlier[BOOT_DISK];
+    let is_current =
+        earlier["id"] == raw["id"] && known["selfLink"] == link && known["status"] == "READY";
+    raw[BOOT_DISK] = match is_current {
+        true => known.clone(),
+        false => site
             .find(link, Request::get(Api::Compute, link))
             .await?
-            .into();
-    }
+            .into(),
+    };
     Ok(())
 }
 

@@ -10,6 +10,7 @@ use pulumi_provider::{Value, engine, outputs};
 use sha2::{Digest, Sha256};
 
 use super::{IMAGE, LABELS, POLICY, SIZE, fields, has_own_key};
+use crate::compute::disk_size::{excuse_growth, shrinkage};
 use crate::compute::instance::{Step, field};
 use crate::compute::{images, machine_types};
 use crate::kind::Site;
@@ -115,17 +116,7 @@ pub fn refine(site: &Site, sides: &Sides, plan: &mut Plan) {
             Effect::stopped(Step::AttachBootDisk),
         ));
     }
-    if let Some((wanted, current)) = shrinking(sides)
-        && plan
-            .changes
-            .extract_if(.., |change| change.path.is(SIZE) && !change.edited)
-            .count()
-            > 0
-    {
-        plan.warnings.push(format!(
-            "the boot disk of {site} has grown to {current} GB and cannot shrink to {wanted}: set {SIZE} to {current}"
-        ));
-    }
+    excuse_growth(&format!("the boot disk of {site}"), sides, SIZE, plan);
     // Google attaches an existing disk of the VM's name instead of making one.
     let is_reused = sides.state.at("bootDisk.autoDelete").is_false()
         && sides.inputs.at("bootDisk.source").is_null()
@@ -143,17 +134,8 @@ pub fn refine(site: &Site, sides: &Sides, plan: &mut Plan) {
     }
 }
 
-fn shrinking(sides: &Sides) -> Option<(f64, f64)> {
-    let sizes = sides
-        .desired
-        .at(SIZE)
-        .number()
-        .zip(sides.state.at(SIZE).number());
-    sizes.filter(|(wanted, current)| wanted < current)
-}
-
 pub fn review(site: &Site, sides: &Sides, plan: &Plan) -> Result<()> {
-    if let Some((wanted, current)) = shrinking(sides).filter(|_| plan.touches(SIZE)) {
+    if let Some((wanted, current)) = shrinkage(sides, SIZE).filter(|_| plan.touches(SIZE)) {
         bail!(
             "{SIZE} is {wanted} GB, but the boot disk of {site} has {current} GB and a disk cannot shrink: \
              set it to {current} or more, or run `pulumi up --replace` for a new VM with a new disk"

@@ -1,0 +1,22 @@
+// The same VMs as main.tf. The benchmark sets the variables.
+import gce from "pulumi-gce";
+
+// Pulumi's SDK takes a stack trace for every output, which would be most of the run.
+Error.stackTraceLimit = 0;
+
+const { VMS, TPUS, MACHINE_TYPE, VERSION } = process.env;
+
+for (let index = 0; index < Number(VMS); index++) {
+    new gce.compute.Instance(`vm-${index}`, {
+        name: `vm-${index}`,
+        zone: "us-central1-a",
+        machineType: MACHINE_TYPE,
+        allowStoppingForUpdate: true,
+        bootDisk: { initializeParams: { image: "debian-cloud/debian-12" } },
+        networkInterfaces: [{ network: "default" }],
+        labels: { version: VERSION },
+    });
+}
+if (Number(TPUS)) {
+    new gce.tpu.V2Vm("tpu", { zone: "us-central1-c", runtimeVersion: "tpu-ubuntu2204-base", labels: { version: VERSION } });
+}

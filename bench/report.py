@@ -1,0 +1,99 @@
+"""The benchmark's tables and chart."""
+
+import math
+import statistics
+from dataclasses import dataclass
+
+OURS = "pulumi-gce"
+MEASURES = {
+    "calls": "Calls",
+    "beyond": "Beyond the operations, s",
+    "provider_cpu": "Provider CPU, s",
+    "provider_mib": "Provider memory, MiB",
+}
+
+
+@dataclass
+class Sample:
+    engine: str
+    vms: int
+    scenario: str
+    calls: int
+    beyond: float
+    seconds: float
+    provider_cpu: float
+    provider_mib: float
+    engine_cpu: float
+
+
+def sides(samples: list[Sample], vms: int, scenario: str, measure: str) -> tuple[list[float], list[float]]:
+    chosen = [it for it in samples if (it.vms, it.scenario) == (vms, scenario)]
+    ours = [getattr(it, measure) for it in chosen if it.engine == OURS]
+    return ours, [getattr(it, measure) for it in chosen if it.engine != OURS]
+
+
+def number(value: float, digits: int = 3) -> str:
+    return f"{value:.0f}" if value >= 100 else f"{value:.{digits}g}"
+
+
+def compared(ours: list[float], peers: list[float], with_ratio: bool = True) -> str:
+    """Both medians, then the peer's multiple of ours, from the closest pair of runs to the farthest."""
+    text = " : ".join(number(statistics.median(side)) for side in (ours, peers) if side)
+    if not (peers and with_ratio and min(ours) > 0):
+        return text
+    spread = dict.fromkeys(number(ratio, 2) for ratio in (min(peers) / max(ours), max(peers) / min(ours)))
+    return f"{text} ({' to '.join(spread)}x)"
+
+
+def cases(samples: list[Sample]) -> list[tuple[int, str]]:
+    return list(dict.fromkeys((it.vms, it.scenario) for it in samples))
+
+
+def tables(start_ups: dict[str, list[float]], samples: list[Sample]) -> str:
+    ours, *peers = ([seconds * 1000 for seconds in side] for side in start_ups.values())
+    lines = [f"Start to first answer, ms: {compared(ours, peers[0] if peers else [])}", ""]
+    lines.append(f"| VMs | Scenario | {' | '.join(MEASURES.values())} | Engine CPU, s | Whole run, s |")
+    lines.append("|---" * (len(MEASURES) + 4) + "|")
+    for vms, scenario in cases(samples):
+        cells = [compared(*sides(samples, vms, scenario, measure)) for measure in MEASURES]
+        cells += [
+            compared(*sides(samples, vms, scenario, it), with_ratio=False) for it in ("engine_cpu", "seconds")
+        ]
+        lines.append(f"| {vms or 'a TPU'} | {scenario} | {' | '.join(cells)} |")
+    return "\n".join(lines) + "\n"
+
+
+def chart(samples: list[Sample]) -> str:
+    """For each measure and case, a dot for either provider on a logarithmic axis."""
+    rows = [case for case in cases(samples) if case[0]]
+    left, width, top, step, colours = 150, 230, 64, 20, ("#1a73e8", "#d9730d")
+    bottom = top + step * len(rows)
+    parts = [
+        f'<text x="{left}" y="18" fill="{colours[0]}">● {OURS}</text>',
+        f'<text x="{left + 110}" y="18" fill="{colours[1]}">● Terraform\'s Google provider</text>',
+        f'<text x="{left + 340}" y="18">Medians on an emulator. Left is less; zero has no dot.</text>',
+    ]
+    for row, (vms, scenario) in enumerate(rows):
+        parts.append(f'<text x="6" y="{top + row * step + 4}">{vms} VM{"s" * (vms > 1)}: {scenario}</text>')
+    for column, (measure, title) in enumerate(MEASURES.items()):
+        medians = [
+            [statistics.median(side) for side in sides(samples, *case, measure) if side] for case in rows
+        ]
+        powers = [math.log10(value) for pair in medians for value in pair if value > 0] or [0]
+        low, high = math.floor(min(powers)), math.floor(max(powers)) + 1
+        start, scale = left + column * width + 14, (width - 44) / (high - low)
+        parts.append(f'<text x="{start}" y="44" font-weight="bold">{title}</text>')
+        for power in range(low, high + 1):
+            x = start + (power - low) * scale
+            parts.append(f'<path d="M{x:.0f} {top - 10}V{bottom - 8}" stroke="#ddd"/>')
+            parts.append(f'<text x="{x:.0f}" y="{bottom + 6}" text-anchor="middle">{10**power:g}</text>')
+        for row, pair in enumerate(medians):
+            for value, colour, radius in reversed(list(zip(pair, colours, (4, 5), strict=False))):
+                if value > 0:
+                    x = start + (math.log10(value) - low) * scale
+                    parts.append(
+                        f'<circle cx="{x:.0f}" cy="{top + row * step}" r="{radius}" fill="{colour}"/>'
+                    )
+    size = f'width="{left + width * len(MEASURES)}" height="{bottom + 16}"'
+    header = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
+    return "\n".join([header, f'<rect {size} fill="white"/>', *parts, "</svg>\n"])
