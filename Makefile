@@ -28,7 +28,7 @@ demo: debug-build sdk-nodejs $(if $(filter $(BIN)/%,$(PULUMI)),tools)
 
 test: debug-build sdk reference tools $(BIN)/importcode .tools/discovery/compute.beta.json $(PYTHON_SDK) $(PEER_SDKS)
 	node --test tests/*.test.mjs
-	cargo test --locked --workspace
+	cargo test --locked --workspace --no-fail-fast
 
 # Makes and destroys billed resources in REAL_PROJECT. docs/development.md has the details.
 real-project-test: debug-build sdk tools

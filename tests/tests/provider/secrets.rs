@@ -142,7 +142,7 @@ async fn configured_credentials_are_secret_and_exported_ones_are_not_stored() {
     let run = Run::unconfigured(&cloud).await;
     assert_eq!(
         run.check_config(&json!({}).into()).await.unwrap().to_json(),
-        json!({})
+        json!({ "__gce": true })
     );
     let external =
         json!({ "audience": "a", "serviceAccountEmail": "b", "identityToken": PASSWORD })

@@ -129,7 +129,7 @@ impl Slice {
 
     fn is_usual(&self) -> bool {
         match self.generation.axes {
-            3 => [4, 8, 16, 32].contains(&self.chips) || self.chips % 64 == 0,
+            3 => [4, 8, 16, 32].contains(&self.chips) || self.chips.is_multiple_of(64),
             _ => {
                 self.chips.is_power_of_two()
                     && self.chips != 2

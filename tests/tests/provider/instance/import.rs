@@ -150,7 +150,8 @@ async fn text_that_pulumi_may_misprint_gets_a_warning() {
         let mut vm = cloud
             .create(instance().with("metadata.startup-script", script))
             .await;
-        vm.import(&vm.id().to_owned()).await.unwrap();
+        let id = vm.id().to_owned();
+        vm.import(&id).await.unwrap();
         assert_eq!(
             cloud.take_log().contains("metadata holds a $"),
             warns,

@@ -94,7 +94,8 @@ async fn an_import_leaves_out_what_the_peers_sdk_cannot_say() {
                 .with("tpu.nodeSpecs[0].node.tags", json!(["a"])),
         )
         .await;
-    request.import(&request.id().to_owned()).await.unwrap();
+    let id = request.id().to_owned();
+    request.import(&id).await.unwrap();
     request.use_imported_inputs();
     assert!(
         request.program.inputs["spot"].is_null()
