@@ -3,16 +3,21 @@
 import argparse
 import dataclasses
 import json
+import re
 import resource
+import statistics
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
+from urllib.parse import urlencode
 
 import report
 from engines import Engine, OpenTofu, Pulumi
 from harness import ROOT, Emulator, Json, running, sealed_environment
 from report import Sample
 
+ZONE = "us-central1-a"
 LATENCY = 0.05
 OPERATION = 3
 START_UPS = 20
@@ -32,6 +37,23 @@ def span(requests: list[Json]) -> float:
     return float(max(it["answered"] for it in requests) - requests[0]["arrived"]) if requests else 0
 
 
+def span_of_each_vm(requests: list[Json], emulator: Emulator, project: str) -> list[float]:
+    """A request belongs to the VM that it names, or whose disk or operation it names."""
+    targets: dict[str, str] = {}
+    token: str | None = ""
+    while token is not None:
+        query = urlencode({"pageToken": token})
+        page = emulator.call("GET", f"/compute/beta/projects/{project}/zones/{ZONE}/operations?{query}")
+        targets |= {it["name"]: it["targetLink"] for it in page.get("items", [])}
+        token = page.get("nextPageToken")
+    by_vm = defaultdict(list)
+    for request in requests:
+        subject = "/".join(targets.get(part, part) for part in request["path"].split("/"))
+        if vm := re.search(r"vm-\d+", f"{subject} {(request['body'] or {}).get('name')}"):
+            by_vm[vm[0]].append(request)
+    return [span(own) for own in by_vm.values()]
+
+
 def life(engine: Engine, emulator: Emulator, vms: int) -> list[Sample]:
     """With no VMs, it is the life of one TPU."""
     variables = {"VMS": str(vms), "TPUS": "0" if vms else "1"}
@@ -43,8 +65,15 @@ def life(engine: Engine, emulator: Emulator, vms: int) -> list[Sample]:
         emulator.call("DELETE", "/emulator/requests")
         usage = engine.run(action, max(vms, 10), variables)
         requests = emulator.call("GET", "/emulator/requests")["requests"]
-        beyond = span(requests) - operations * OPERATION
-        sample = Sample(engine.name, vms, scenario, len(requests), beyond, **dataclasses.asdict(usage))
+        spans = (
+            span_of_each_vm(requests, emulator, engine.project) if vms and operations else [span(requests)]
+        )
+        median, slowest, fleet = (
+            it - operations * OPERATION for it in (statistics.median(spans), max(spans), span(requests))
+        )
+        sample = Sample(
+            engine.name, vms, scenario, len(requests), median, slowest, fleet, **dataclasses.asdict(usage)
+        )
         print(sample, file=sys.stderr, flush=True)
         samples.append(sample)
     return samples
@@ -52,7 +81,7 @@ def life(engine: Engine, emulator: Emulator, vms: int) -> list[Sample]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", default="0:1,1:3,100:3,1000:1", help="VMS:REPEATS pairs; 0 VMs is a TPU")
+    parser.add_argument("--runs", default="0:3,1:3,100:3,1000:3", help="VMS:REPEATS pairs; 0 VMs is a TPU")
     parser.add_argument("--only-ours", action="store_true")
     options = parser.parse_args()
     runs = [tuple(map(int, pair.split(":"))) for pair in options.runs.split(",")]

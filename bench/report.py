@@ -7,9 +7,16 @@ from dataclasses import dataclass
 OURS = "pulumi-gce"
 MEASURES = {
     "calls": "Calls",
-    "beyond": "Beyond the operations, s",
+    "median_vm_beyond": "Beyond the operations, s",
     "provider_cpu": "Provider CPU, s",
     "provider_mib": "Provider memory, MiB",
+}
+# These depend on the engine as much as on the provider, so they get no ratio.
+ENGINE_MEASURES = {
+    "slowest_vm_beyond": "Slowest VM beyond, s",
+    "fleet_beyond": "Fleet beyond, s",
+    "engine_cpu": "Engine CPU, s",
+    "seconds": "Whole run, s",
 }
 
 
@@ -19,7 +26,9 @@ class Sample:
     vms: int
     scenario: str
     calls: int
-    beyond: float
+    median_vm_beyond: float
+    slowest_vm_beyond: float
+    fleet_beyond: float
     seconds: float
     provider_cpu: float
     provider_mib: float
@@ -52,15 +61,14 @@ def cases(samples: list[Sample]) -> list[tuple[int, str]]:
 def tables(start_ups: dict[str, list[float]], samples: list[Sample]) -> str:
     ours, *peers = ([seconds * 1000 for seconds in side] for side in start_ups.values())
     lines = [f"Start to first answer, ms: {compared(ours, peers[0] if peers else [])}", ""]
-    lines.append(f"| VMs | Scenario | {' | '.join(MEASURES.values())} | Engine CPU, s | Whole run, s |")
-    lines.append("|---" * (len(MEASURES) + 4) + "|")
-    for vms, scenario in cases(samples):
-        cells = [compared(*sides(samples, vms, scenario, measure)) for measure in MEASURES]
-        cells += [
-            compared(*sides(samples, vms, scenario, it), with_ratio=False) for it in ("engine_cpu", "seconds")
-        ]
-        lines.append(f"| {vms or 'a TPU'} | {scenario} | {' | '.join(cells)} |")
-    return "\n".join(lines) + "\n"
+    for measures in (MEASURES, ENGINE_MEASURES):
+        lines.append(f"| VMs | Scenario | {' | '.join(measures.values())} |")
+        lines.append("|---" * (len(measures) + 2) + "|")
+        for vms, scenario in cases(samples):
+            cells = [compared(*sides(samples, vms, scenario, it), it in MEASURES) for it in measures]
+            lines.append(f"| {vms or 'a TPU'} | {scenario} | {' | '.join(cells)} |")
+        lines.append("")
+    return "\n".join(lines)
 
 
 def chart(samples: list[Sample]) -> str:
