@@ -74,7 +74,7 @@ def tables(start_ups: dict[str, list[float]], samples: list[Sample]) -> str:
 def chart(samples: list[Sample]) -> str:
     """For each measure and case, a dot for either provider on a logarithmic axis."""
     rows = [case for case in cases(samples) if case[0]]
-    left, width, top, step, colours = 150, 230, 64, 20, ("#1a73e8", "#d9730d")
+    left, width, top, step, colours = 165, 230, 64, 20, ("#1a73e8", "#d9730d")
     bottom = top + step * len(rows)
     parts = [
         f'<text x="{left}" y="18" fill="{colours[0]}">● {OURS}</text>',
@@ -94,7 +94,8 @@ def chart(samples: list[Sample]) -> str:
         for power in range(low, high + 1):
             x = start + (power - low) * scale
             parts.append(f'<path d="M{x:.0f} {top - 10}V{bottom - 8}" stroke="#ddd"/>')
-            parts.append(f'<text x="{x:.0f}" y="{bottom + 6}" text-anchor="middle">{10**power:g}</text>')
+            label = f"{10**power:g}" if power < 3 else f"{10 ** (power - 3)}k"
+            parts.append(f'<text x="{x:.0f}" y="{bottom + 6}" text-anchor="middle">{label}</text>')
         for row, pair in enumerate(medians):
             for value, colour, radius in reversed(list(zip(pair, colours, (4, 5), strict=False))):
                 if value > 0:
