@@ -6,7 +6,7 @@ use crate::call::{Call, Handler};
 use crate::compute::{projects, resource};
 use crate::error::{Error, Result, ensure, valid};
 use crate::faults::Fault;
-use crate::json::Fields;
+use crate::json::{Fields, without_zero_values};
 use crate::listing::Page;
 use crate::state::time::{self, seconds};
 use crate::state::{Cloud, path};
@@ -65,7 +65,7 @@ pub fn check_usable(cloud: &Cloud, email: &str) -> Result {
 
 fn show(mut account: Value) -> Value {
     account.unset("id");
-    crate::tpu::nodes::without_zero_values(&mut account);
+    without_zero_values(&mut account);
     account
 }
 

@@ -163,6 +163,21 @@ pub fn prune(value: &mut Value) {
     }
 }
 
+/// The TPU and IAM APIs leave out every field that has its zero value, but keep the message around it.
+pub fn without_zero_values(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(without_zero_values),
+        Value::Object(fields) => fields.retain(|name, field| {
+            if ["labels", "metadata"].contains(&name.as_str()) {
+                return *field != serde_json::json!({});
+            }
+            without_zero_values(field);
+            !(name.starts_with('_') || *field == false || *field == 0 || *field == "")
+        }),
+        _ => {}
+    }
+}
+
 /// A digest that is the same in every run.
 pub fn digest(value: &impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();

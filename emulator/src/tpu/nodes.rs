@@ -7,7 +7,7 @@ use crate::call::Call;
 use crate::compute::ips::{self, Pool};
 use crate::compute::{instances, keys, links, networks, projects, resource};
 use crate::error::{Error, Result, ensure, valid};
-use crate::json::Fields;
+use crate::json::{Fields, without_zero_values};
 use crate::listing::Page;
 use crate::state::time::utc_time;
 use crate::state::{Cloud, path};
@@ -199,21 +199,6 @@ fn attach_disks(cloud: &mut Cloud, at: &str, node: &mut Value) -> Result {
         instances::check_shareable(cloud, at, &disk, attached.text("mode"))?;
     }
     Ok(())
-}
-
-/// The API leaves out every field that has its zero value, but keeps the message around it.
-pub fn without_zero_values(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(without_zero_values),
-        Value::Object(fields) => fields.retain(|name, field| {
-            if ["labels", "metadata"].contains(&name.as_str()) {
-                return *field != json!({});
-            }
-            without_zero_values(field);
-            !(name.starts_with('_') || *field == false || *field == 0 || *field == "")
-        }),
-        _ => {}
-    }
 }
 
 pub fn show(cloud: &Cloud, at: &str, mut node: Value) -> Value {

@@ -7,7 +7,7 @@ use crate::call::Call;
 use crate::compute::{projects, resource};
 use crate::error::{Error, Result, ensure, valid};
 use crate::faults::Fault;
-use crate::json::Fields;
+use crate::json::{Fields, without_zero_values};
 use crate::listing::Page;
 use crate::state::time::{self, Time, parse_duration, parse_time, seconds, utc_time};
 use crate::state::{Cloud, path};
@@ -312,7 +312,7 @@ pub fn show(cloud: &Cloud, call: &Call, at: &str, mut request: Value) -> Value {
             spec[MULTISLICE[1]].copy(&stored, &["nodeCount", "nodeIdPrefix"]);
         }
     }
-    nodes::without_zero_values(&mut request);
+    without_zero_values(&mut request);
     request
 }
 

@@ -12,7 +12,7 @@ use crate::path::Path;
 use crate::value::Value;
 pub use origin::Origin;
 pub(crate) use origin::{Link, trace};
-pub use values::{derive, each, either, join, when};
+pub use values::{derive, each, either, join, or, when};
 
 pub struct Component {
     /// Without the package's name: `components/computeVm:ComputeVm`.

@@ -38,6 +38,11 @@ pub fn either(condition: &Value, then: impl Into<Value>, otherwise: impl Into<Va
     })
 }
 
+/// `given`, unless it is unset or empty.
+pub fn or(given: &Value, otherwise: impl Into<Value>) -> Value {
+    either(given, given, otherwise)
+}
+
 /// A list with one item for each of `list`'s.
 pub fn each(list: &Value, make: impl FnMut(&Value) -> Value) -> Value {
     derive([list], |[list]| {

@@ -1,7 +1,7 @@
 //! A ComputeVm's disks. A VM's are resources of their own, and a template only describes its.
 
 use google_client::links::segment_after;
-use pulumi_provider::component::{Child, Children, derive, either, when};
+use pulumi_provider::component::{Child, Children, derive, or, when};
 use pulumi_provider::{Value, object};
 
 use super::schedules::SnapshotPolicies;
@@ -37,7 +37,7 @@ fn is_regional(vm: &Value, disk: &Value) -> bool {
 }
 
 fn device_name(disk: &Value) -> Value {
-    either(&disk["deviceName"], &disk["deviceName"], &disk["name"])
+    or(&disk["deviceName"], &disk["name"])
 }
 
 fn source_if(disk: &Value, source_type: &str) -> Value {

@@ -8,7 +8,9 @@ mod schedules;
 use std::sync::LazyLock;
 
 use google_client::links::region_of;
-use pulumi_provider::component::{Child, Children, Component, derive, each, either, join, when};
+use pulumi_provider::component::{
+    Child, Children, Component, derive, each, either, join, or, when,
+};
 use pulumi_provider::{Value, object};
 use serde_json::json;
 
@@ -121,7 +123,7 @@ fn machine(vm: &Value, email: &Value) -> Value {
         },
         "serviceAccount": object! {
             "email": email,
-            "scopes": either(&vm["serviceAccountScopes"], &vm["serviceAccountScopes"], json!(Vec::from_iter(usual_scopes))),
+            "scopes": or(&vm["serviceAccountScopes"], json!(Vec::from_iter(usual_scopes))),
         },
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pulumi_provider::component::{Child, Children, derive, either, join, when};
+use pulumi_provider::component::{Child, Children, derive, either, join, or, when};
 use pulumi_provider::{Value, object};
 
 use super::{named, region};
@@ -20,7 +20,7 @@ pub fn opening_hours(vm: &Value, children: &mut Children) -> Value {
         "project": &vm["projectId"],
         "region": region(vm),
         "name": &vm["name"],
-        "description": either(&config["description"], &config["description"], join("Schedule policy for ", &vm["name"], ".")),
+        "description": or(&config["description"], join("Schedule policy for ", &vm["name"], ".")),
         "instanceSchedulePolicy": object! {
             "timeZone": &config["timezone"],
             "startTime": &config["startTime"],
@@ -72,7 +72,7 @@ fn snapshot_policy(vm: &Value, key: &str, snapshots: &Value) -> Value {
         "project": &vm["projectId"],
         "region": region(vm),
         "name": named(vm, key),
-        "description": either(&snapshots["description"], &snapshots["description"], usual_description),
+        "description": or(&snapshots["description"], usual_description),
         "snapshotSchedulePolicy": object! {
             "schedule": object! {
                 "dailySchedule": known_block(&cycle["daily"]),

@@ -7,7 +7,7 @@ mod scheduling;
 use std::sync::LazyLock;
 
 use google_client::links::last_segment;
-use pulumi_provider::component::{Children, Component, derive, each, either, join, when};
+use pulumi_provider::component::{Children, Component, derive, each, either, join, or, when};
 use pulumi_provider::{Value, object};
 
 use super::TEMPLATE;
@@ -71,7 +71,7 @@ fn reservation(affinity: &Value) -> Value {
     when(
         affinity,
         object! {
-            "type": either(&affinity["type"], &affinity["type"], "SPECIFIC_RESERVATION"),
+            "type": or(&affinity["type"], "SPECIFIC_RESERVATION"),
             "specificReservation": either(&affinity["name"], by_name, &affinity["specificReservation"]),
         },
     )
@@ -153,7 +153,7 @@ fn interface(node: &Value, nic: &Value) -> Value {
         "subnetworkProject": &nic["subnetworkProject"],
         "networkIp": &nic["networkIp"],
         "nicType": nic_type,
-        "stackType": either(&nic["stackType"], &nic["stackType"], when(&nic["ipv6AccessConfig"], "IPV4_IPV6")),
+        "stackType": or(&nic["stackType"], when(&nic["ipv6AccessConfig"], "IPV4_IPV6")),
         "accessConfigs": &nic["accessConfig"],
         "ipv6AccessConfigs": &nic["ipv6AccessConfig"],
     }

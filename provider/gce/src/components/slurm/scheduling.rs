@@ -1,6 +1,6 @@
 //! The scheduling that Google accepts for the nodes, given what else they are.
 
-use pulumi_provider::component::{derive, either, when};
+use pulumi_provider::component::{derive, either, or, when};
 use pulumi_provider::{Value, object};
 
 use crate::compute::machine_types::bundles_gpus;
@@ -57,7 +57,7 @@ pub fn scheduling(node: &Value) -> Value {
         "preemptible": &is_preemptible,
         "automaticRestart": either(&is_preemptible, false, &node["automaticRestart"]),
         "onHostMaintenance": either(&cannot_migrate(node), "TERMINATE", &node["onHostMaintenance"]),
-        "instanceTerminationAction": when(&can_be_ended(node), either(action, action, "STOP")),
+        "instanceTerminationAction": when(&can_be_ended(node), or(action, "STOP")),
         "maxRunDuration": when(&node["maxRunDuration"], object! { "seconds": &node["maxRunDuration"] }),
     }
 }
