@@ -10,6 +10,7 @@ from pathlib import Path
 import processes
 from harness import ROOT, Emulator
 from opentofu import PROVIDER, TOOLS, prepare
+from report import OURS
 
 HERE = Path(__file__).parent
 # An HTTP/2 client's first bytes, with empty settings.
@@ -58,10 +59,11 @@ class Engine(ABC):
 
 
 class Pulumi(Engine):
-    name = "pulumi-gce"
+    name = OURS
+    plugin = ROOT / "target/release/pulumi-resource-gce"
 
     def set_up(self, emulator: Emulator) -> dict[str, str]:
-        self.plugin, self.plugin_variables = ROOT / "target/release/pulumi-resource-gce", {}
+        self.plugin_variables = {}
         shutil.copy(HERE / "index.mjs", self.folder)
         (self.folder / "package.json").write_text('{"main": "index.mjs"}')
         (self.folder / "node_modules").symlink_to(ROOT / "node_modules")

@@ -56,7 +56,7 @@ def span_of_each_vm(requests: list[Json], emulator: Emulator, project: str) -> l
 
 def life(engine: Engine, emulator: Emulator, vms: int) -> list[Sample]:
     """With no VMs, it is the life of one TPU."""
-    variables = {"VMS": str(vms), "TPUS": "0" if vms else "1"}
+    variables = {"VMS": str(vms)}
     samples = []
     for scenario, action, changes, operations in SCENARIOS:
         if scenario == "resize" and not vms:
@@ -114,7 +114,7 @@ def main() -> None:
     results.mkdir(exist_ok=True)
     (results / "samples.json").write_text(json.dumps([dataclasses.asdict(sample) for sample in samples]))
     (results / "chart.svg").write_text(report.chart(samples))
-    megabytes = (ROOT / "target/release/pulumi-resource-gce").stat().st_size / 1e6
+    megabytes = Pulumi.plugin.stat().st_size / 1e6
     print(
         report.tables(start_ups, samples),
         f"The binary has {megabytes:.1f} MB. The chart is in {results}.",

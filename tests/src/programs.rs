@@ -74,6 +74,18 @@ pub fn unknown() -> Value {
     Value::unknown()
 }
 
+/// A text inside this many maps.
+pub fn nested_maps(depth: usize) -> serde_json::Value {
+    (0..depth).fold(json!("x"), |inner, _| json!({ "a": inner }))
+}
+
+/// For `attachedDisks`. The disks need not exist.
+pub fn many_disks(count: usize) -> serde_json::Value {
+    (0..count)
+        .map(|index| json!({ "source": format!("d{index}") }))
+        .collect()
+}
+
 /// 32 bytes in base64.
 pub const RAW_KEY: &str = "dGhpcnR5LXR3byBieXRlcyBmb3IgdGVzdHMgb25seSE=";
 pub const OTHER_RAW_KEY: &str = "YW5vdGhlciAzMiBieXRlcywgZm9yIHRlc3RzIG9ubHk=";

@@ -29,13 +29,8 @@ async fn limited(cloud: &Cloud, flags: &str) -> (Child, Run) {
 async fn oversized_input_is_refused_within_256_mib() {
     let cloud = emulator().await;
     let (_provider, run) = limited(&cloud, "-d 262144").await;
-    let disk = |index| json!({ "source": format!("d{index}") });
     let cases = [
-        (
-            "metadata",
-            (0..60).fold(json!("x"), |inner, _| json!({ "a": inner })),
-            "30 levels deep",
-        ),
+        ("metadata", nested_maps(60), "30 levels deep"),
         (
             "metadata.big",
             json!("x".repeat(15 << 20)),
@@ -47,11 +42,7 @@ async fn oversized_input_is_refused_within_256_mib() {
             "16777216 bytes",
         ),
         ("tags", json!(vec![""; 2_000_000]), "make tags smaller"),
-        (
-            "attachedDisks",
-            (0..4000).map(disk).collect(),
-            "Google allows 127",
-        ),
+        ("attachedDisks", many_disks(4000), "Google allows 127"),
     ];
     for (path, value, words) in cases {
         let refusal = cloud

@@ -55,9 +55,7 @@ async fn a_create_costs_four_calls_and_a_refresh_of_the_fleet_a_few_in_all() {
 #[tokio::test(start_paused = true)]
 async fn an_update_reads_the_boot_disk_again_only_after_writing_to_it() {
     let cloud = Cloud::with_operation_time(Duration::from_secs(3)).await;
-    let mut vm = cloud
-        .create(instance().with("allowStoppingForUpdate", true))
-        .await;
+    let mut vm = cloud.create(instance().stoppable()).await;
     let changes = [
         ("labels.a", json!("b"), 5, 1),
         ("machineType", json!("e2-highmem-2"), 11, 1),

@@ -2,20 +2,18 @@ use gce_tests::*;
 
 #[tokio::test(start_paused = true)]
 async fn oversized_input_is_refused_with_its_limit() {
-    let nested = |depth: usize| (0..depth).fold(json!("x"), |inner, _| json!({ "a": inner }));
     let keys = |count: usize| {
         (0..count)
             .map(|index| (format!("k{index}"), json!("v")))
             .collect::<Json>()
     };
-    let disks = |count: usize| {
-        (0..count)
-            .map(|index| json!({ "source": format!("d{index}") }))
-            .collect::<Json>()
-    };
     let cases = [
-        ("metadata", nested(30), "metadata.a must be a string"),
-        ("metadata", nested(40), "nested more than 30 levels deep"),
+        ("metadata", nested_maps(30), "metadata.a must be a string"),
+        (
+            "metadata",
+            nested_maps(40),
+            "nested more than 30 levels deep",
+        ),
         (
             "metadata",
             keys(60_000),
@@ -38,12 +36,12 @@ async fn oversized_input_is_refused_with_its_limit() {
         ),
         (
             "attachedDisks",
-            disks(4000),
+            many_disks(4000),
             "attachedDisks has 4000 disks; Google allows 127",
         ),
         (
             "attachedDisks",
-            disks(6000),
+            many_disks(6000),
             "has 6000 items; the limit is 5000",
         ),
         (

@@ -1,5 +1,7 @@
 //! A disk can grow, and can never shrink. `path` is where a resource keeps the size.
 
+use std::fmt::Display;
+
 use pulumi_provider::diff::{Plan, Sides};
 
 /// The size that is asked for and the real one, if the first is smaller.
@@ -9,7 +11,7 @@ pub fn shrinkage(sides: &Sides, path: &str) -> Option<(f64, f64)> {
 }
 
 /// Growth that the program did not ask for cannot be undone, so it becomes a warning.
-pub fn excuse_growth(disk: &str, sides: &Sides, path: &str, plan: &mut Plan) {
+pub fn excuse_growth(disk: impl Display, sides: &Sides, path: &str, plan: &mut Plan) {
     if let Some((wanted, current)) = shrinkage(sides, path)
         && plan.touches(path)
         && plan.within(path).all(|change| !change.edited)

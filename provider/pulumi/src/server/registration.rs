@@ -14,7 +14,7 @@ use super::{Configured, MAX_MESSAGE_BYTES, rpc};
 use crate::component::{Children, Component, Declaration, Link, Origin};
 use crate::path::{Path, Segment};
 use crate::protobuf::{decode, encode, reference};
-use crate::value::Value;
+use crate::value::{Kind, Value};
 
 struct Registered {
     urn: String,
@@ -241,10 +241,9 @@ fn visit_links(value: &mut Value, visit: &mut impl FnMut(Link, &mut Value)) {
 }
 
 fn drop_nulls(object: &mut Value) {
-    let absent: Vec<String> = (object.entries().filter(|(_, value)| value.is_null()))
-        .map(|(name, _)| name.into())
-        .collect();
-    absent.iter().for_each(|name| drop(object.remove(name)));
+    if let Kind::Map(entries) = &mut object.kind {
+        entries.retain(|_, value| !value.is_null());
+    }
 }
 
 /// The value at `path`, which is secret if anything on the way is. `[*]` makes a list.

@@ -99,7 +99,7 @@ impl Kind for DiskKind {
         if !last_segment(sides.state["type"].str()).starts_with("hyperdisk") {
             steps::set_effect(plan, "provisionedIops", Effect::Replace);
         }
-        excuse_growth(&site.to_string(), sides, "size", plan);
+        excuse_growth(site, sides, "size", plan);
     }
 
     fn losses(&self, state: &Value) -> Option<String> {

@@ -116,7 +116,7 @@ pub fn refine(site: &Site, sides: &Sides, plan: &mut Plan) {
             Effect::stopped(Step::AttachBootDisk),
         ));
     }
-    excuse_growth(&format!("the boot disk of {site}"), sides, SIZE, plan);
+    excuse_growth(format_args!("the boot disk of {site}"), sides, SIZE, plan);
     // Google attaches an existing disk of the VM's name instead of making one.
     let is_reused = sides.state.at("bootDisk.autoDelete").is_false()
         && sides.inputs.at("bootDisk.source").is_null()
