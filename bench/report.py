@@ -35,7 +35,10 @@ class Sample:
     engine_cpu: float
 
 
-def sides(samples: list[Sample], vms: int, scenario: str, measure: str) -> tuple[list[float], list[float]]:
+def ours_and_peers(
+    samples: list[Sample], vms: int, scenario: str, measure: str
+) -> tuple[list[float], list[float]]:
+    """One measure of one case: its value in each of our runs, and in each of the peer's."""
     chosen = [it for it in samples if (it.vms, it.scenario) == (vms, scenario)]
     ours = [getattr(it, measure) for it in chosen if it.engine == OURS]
     return ours, [getattr(it, measure) for it in chosen if it.engine != OURS]
@@ -45,30 +48,58 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:.{digits}g}"
 
 
-def compared(ours: list[float], peers: list[float], with_ratio: bool = True) -> str:
-    """Both medians, then the peer's multiple of ours, from the closest pair of runs to the farthest."""
-    text = " : ".join(number(statistics.median(side)) for side in (ours, peers) if side)
-    if not (peers and with_ratio and min(ours) > 0):
-        return text
-    spread = dict.fromkeys(number(ratio, 2) for ratio in (min(peers) / max(ours), max(peers) / min(ours)))
-    return f"{text} ({' to '.join(spread)}x)"
+def median(values: list[float]) -> str:
+    return number(statistics.median(values)) if values else ""
+
+
+def ratio(ours: list[float], peers: list[float]) -> str:
+    """The peer's multiple of ours, from the closest pair of runs to the farthest."""
+    if not (ours and peers and min(ours) > 0):
+        return ""
+    spread = dict.fromkeys(number(it, 2) for it in (min(peers) / max(ours), max(peers) / min(ours)))
+    return f"{' to '.join(spread)}x"
 
 
 def cases(samples: list[Sample]) -> list[tuple[int, str]]:
     return list(dict.fromkeys((it.vms, it.scenario) for it in samples))
 
 
+def size_name(vms: int) -> str:
+    return f"{vms:,} VM{'s' * (vms > 1)}" if vms else "a TPU"
+
+
+def table(samples: list[Sample], sizes: list[int], measure: str) -> str:
+    """A row for each scenario. Each size has our column, and the peer's if the peer ran."""
+    scenarios = list(dict.fromkeys(it.scenario for it in samples if it.vms in sizes))
+    columns = [["Scenario", *scenarios]]
+    for vms in sizes:
+        runs = [ours_and_peers(samples, vms, scenario, measure) for scenario in scenarios]
+        columns.append([f"Ours, {size_name(vms)}", *(median(ours) for ours, _ in runs)])
+        if any(peers for _, peers in runs):
+            columns.append([f"Peer, {size_name(vms)}", *(median(peers) for _, peers in runs)])
+            if measure in MEASURES:
+                columns.append(["Ratio", *(ratio(ours, peers) for ours, peers in runs)])
+    header, *rows = (f"| {' | '.join(cells)} |" for cells in zip(*columns, strict=True))
+    return "\n".join([header, "|---" * len(columns) + "|", *rows])
+
+
+def start_up_line(start_ups: dict[str, list[float]]) -> str:
+    ours, *others = ([seconds * 1000 for seconds in runs] for runs in start_ups.values())
+    beside = "".join(f"; the peer {median(peers)} ms ({ratio(ours, peers)})" for peers in others)
+    return f"Start to first answer: {median(ours)} ms{beside}"
+
+
 def tables(start_ups: dict[str, list[float]], samples: list[Sample]) -> str:
-    ours, *peers = ([seconds * 1000 for seconds in side] for side in start_ups.values())
-    lines = [f"Start to first answer, ms: {compared(ours, peers[0] if peers else [])}", ""]
-    for measures in (MEASURES, ENGINE_MEASURES):
-        lines.append(f"| VMs | Scenario | {' | '.join(measures.values())} |")
-        lines.append("|---" * (len(measures) + 2) + "|")
-        for vms, scenario in cases(samples):
-            cells = [compared(*sides(samples, vms, scenario, it), it in MEASURES) for it in measures]
-            lines.append(f"| {vms or 'a TPU'} | {scenario} | {' | '.join(cells)} |")
-        lines.append("")
-    return "\n".join(lines)
+    """The figures of docs/performance.md. One VM or a TPU gets columns only if no fleet was measured."""
+    parts = [start_up_line(start_ups)]
+    tpu_creates, _ = ours_and_peers(samples, 0, "create", "median_vm_beyond")
+    if tpu_creates:
+        parts.append(f"A TPU's create beyond its operation: {median(tpu_creates)} s")
+    sizes = sorted({it.vms for it in samples})
+    fleets = [vms for vms in sizes if vms > 1]
+    for measure, title in (MEASURES | ENGINE_MEASURES).items():
+        parts += [f"### {title}", table(samples, fleets or sizes, measure)]
+    return "\n\n".join(parts) + "\n"
 
 
 def chart(samples: list[Sample]) -> str:
@@ -85,7 +116,8 @@ def chart(samples: list[Sample]) -> str:
         parts.append(f'<text x="6" y="{top + row * step + 4}">{vms} VM{"s" * (vms > 1)}: {scenario}</text>')
     for column, (measure, title) in enumerate(MEASURES.items()):
         medians = [
-            [statistics.median(side) for side in sides(samples, *case, measure) if side] for case in rows
+            [statistics.median(runs) for runs in ours_and_peers(samples, *case, measure) if runs]
+            for case in rows
         ]
         powers = [math.log10(value) for pair in medians for value in pair if value > 0] or [0]
         low, high = math.floor(min(powers)), math.floor(max(powers)) + 1
