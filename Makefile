@@ -1,6 +1,6 @@
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: bench bench-sdks build debug-build conformance demo dist lint real-project-test reference schema sdk sdk-nodejs test tools
+.PHONY: bench bench-sdks build debug-build conformance demo dist lint lint-others lint-rust real-project-test reference schema sdk sdk-nodejs test tools
 
 BIN := $(CURDIR)/.tools/bin
 PULUMI_VERSION := v3.245.0
@@ -13,6 +13,9 @@ PULUMI ?= $(or $(shell command -v pulumi),$(BIN)/pulumi)
 PYTHON_SDK := target/python-path/pulumi_gce/__init__.py
 PEER_SDKS := .tools/peer/package/package.json .tools/peer/python/pulumi_gcp/__init__.py
 PYTHON_CODE := bench examples tests
+
+# Tests make errors by the thousand, and a backtrace for each would slow them down.
+export RUST_LIB_BACKTRACE ?= 0
 
 include emulator/emulator.mk
 
@@ -37,9 +40,14 @@ real-project-test: debug-build sdk tools
 conformance: debug-build emulator-conformance
 	cargo test --locked --workspace --test provider -- --ignored conformance::
 
-lint: sdk tools .tools/peer/package/package.json emulator-lint
+lint: lint-rust lint-others
+
+lint-rust:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+# The examples are checked against the SDK, so this needs that built.
+lint-others: sdk tools .tools/peer/package/package.json emulator-lint
 	cd sdk-gen && test -z "$$(gofmt -l .)" && go vet $(GO_FLAGS) ./...
 	npx eslint --max-warnings 0
 	npx tsc

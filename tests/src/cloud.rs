@@ -207,21 +207,40 @@ impl Cloud {
         requests
     }
 
+    pub async fn write_requests(&self) -> Vec<Json> {
+        let mut requests = self.requests().await;
+        requests.retain(|request| is_write(&short_method(request)));
+        requests
+    }
+
+    /// Sends a request from the log again, and lets its operation end.
+    pub async fn replay(&self, request: &Json) {
+        let verb = match short_method(request).split_once('.').unwrap().1 {
+            "delete" => "DELETE",
+            "patch" => "PATCH",
+            _ => "POST",
+        };
+        let mut url = reqwest::Url::parse("http://emulator").unwrap();
+        for (name, value) in request["query"].as_object().unwrap() {
+            url.query_pairs_mut()
+                .append_pair(name, value.as_str().unwrap());
+        }
+        let path = format!(
+            "{}?{}",
+            &request["path"].as_str().unwrap()[1..],
+            url.query().unwrap_or("")
+        );
+        let (status, reply) = self.send(verb, &path, &request["body"]).await;
+        assert_eq!(status, 200, "{verb} {path}: {reply}");
+        tokio::time::sleep(Duration::from_secs(3)).await;
+    }
+
     /// The methods of the requests that change something, such as `instances.stop`.
     pub async fn writes(&self) -> Vec<String> {
-        let methods = self
-            .requests()
+        self.write_requests()
             .await
-            .into_iter()
-            .map(|request| short_method(&request));
-        let is_read = |method: &String| {
-            [".get", ".list", ".wait"]
-                .iter()
-                .any(|verb| method.contains(verb))
-        };
-        // A request with no method is one that the proxy settings kept from leaving the machine.
-        methods
-            .filter(|method| !method.is_empty() && !is_read(method))
+            .iter()
+            .map(short_method)
             .collect()
     }
 
@@ -280,6 +299,15 @@ impl Cloud {
                     .into()
             })
             .collect()
+    }
+
+    /// The links of the VMs in an instance group.
+    pub async fn members(&self, group: &str) -> Vec<Json> {
+        let path = format!("{}/listInstances", Cloud::api_path(group));
+        let (status, page) = self.send("POST", &path, &json!({})).await;
+        assert_eq!(status, 200, "{page}");
+        let members = page["items"].as_array().into_iter().flatten();
+        members.map(|member| member["instance"].clone()).collect()
     }
 
     /// Changes something as another tool would, and waits for the end.
@@ -344,11 +372,17 @@ impl Cloud {
 }
 
 /// `instances.stop` for `compute.instances.stop`.
-fn short_method(request: &Json) -> String {
+pub(crate) fn short_method(request: &Json) -> String {
     let parts: Vec<&str> = request["method"]
         .as_str()
         .unwrap_or("")
         .split('.')
         .collect();
     parts[parts.len().saturating_sub(2)..].join(".")
+}
+
+/// A request with no method is one that the proxy settings kept from leaving the machine.
+pub(crate) fn is_write(method: &str) -> bool {
+    let reads = [".get", ".list", ".wait"];
+    !method.is_empty() && !reads.iter().any(|verb| method.contains(verb))
 }

@@ -28,16 +28,12 @@ pub trait Subject {
 
     /// What the emulator holds of the resource.
     async fn held(&self, resource: &Resource) -> Json {
-        resource.actual().await
+        resource.actual_in_full().await
     }
 }
 
 pub fn assert_every_input(subject: &impl Subject) {
-    let token = subject.program().token;
-    let kind = pulumi_gce::provider::kinds()
-        .find(|kind| token.ends_with(kind.spec().token))
-        .unwrap();
-    let fields = kind.spec().model.all_fields().into_iter();
+    let fields = subject.program().model().unwrap().all_fields().into_iter();
     let inputs = fields.filter(|(_, field)| field.is_input() && field.shape.fields().is_empty());
     assert_each_passes(inputs.map(|(path, field)| {
         (path.to_string(), move || {
@@ -76,7 +72,8 @@ async fn change_alone(subject: &impl Subject, pattern: String, field: &Field) {
     };
     let value = &sample[1];
     let mut resource = cloud.create(subject.program().with_all(&sample[0])).await;
-    let numeric_id = resource.output("instanceId");
+    let identity = resource.identity().await;
+    cloud.forget_requests().await;
     if sample[2].is_object() {
         resource.program = resource.program.clone().with_all(&sample[2]);
     }
@@ -100,7 +97,10 @@ async fn change_alone(subject: &impl Subject, pattern: String, field: &Field) {
         Effect::Live(_) => "live",
     };
     assert_eq!(observed, declared, "{writes:?}");
-    assert!(resource.output("instanceId") == numeric_id || field.effect == Effect::Replace);
+    if identity.is_some() {
+        let is_made_again = resource.identity().await != identity;
+        assert_eq!(is_made_again, field.effect == Effect::Replace);
+    }
 
     let location = wire::location(field).map(|location| location.to_string());
     let key = location
@@ -158,7 +158,9 @@ fn holds(json: &Json, key: Option<&str>, value: &Json) -> bool {
         Json::Array(items) => items
             .iter()
             .all(|item| text(candidate).contains(&text(item))),
-        Json::Object(entries) => entries.keys().all(|key| text(candidate).contains(key)),
+        Json::Object(entries) => entries
+            .iter()
+            .all(|(key, entry)| has_entry(candidate, key, entry)),
         Json::String(wanted) => text(candidate).contains(wanted),
         _ => text(candidate) == text(value),
     };
@@ -168,6 +170,21 @@ fn holds(json: &Json, key: Option<&str>, value: &Json) -> bool {
             .iter()
             .any(|(name, entry)| (name == wanted && is_here(entry)) || holds(entry, key, value)),
         (Json::Array(items), _) => items.iter().any(|item| holds(item, key, value)),
+        _ => false,
+    }
+}
+
+/// Whether a map somewhere in `json` has the entry. Google spells some maps as lists of keys and values.
+fn has_entry(json: &Json, key: &str, value: &Json) -> bool {
+    let parsed = value.as_str().and_then(|text| text.parse::<Json>().ok());
+    let is_value = |found: &Json| found == value || Some(found) == parsed.as_ref();
+    match json {
+        Json::Array(items) => items.iter().any(|item| has_entry(item, key, value)),
+        Json::Object(entries) => {
+            is_value(&json[key])
+                || (json["key"] == key && is_value(&json["value"]))
+                || entries.values().any(|entry| has_entry(entry, key, value))
+        }
         _ => false,
     }
 }

@@ -5,17 +5,27 @@ use serde_json::json;
 use crate::{Cloud, PROJECT, Program, Resource, instance};
 
 pub fn example(token: &str) -> Program {
-    let inputs = pulumi_gce::provider::examples()[token]
-        .to_string()
-        .replace("my-project", PROJECT);
+    let component = pulumi_gce::components::ALL
+        .iter()
+        .find(|it| it.token == token);
+    let text = match component {
+        Some(component) => component.example,
+        None => {
+            pulumi_gce::resources::kind_of(token)
+                .unwrap()
+                .spec()
+                .example
+        }
+    };
+    let inputs = text.replace("my-project", PROJECT);
     Program::new(
         format!("gce:{token}").leak(),
         serde_json::from_str(&inputs).unwrap(),
     )
 }
 
-/// Makes what the examples refer to, and then one of each resource.
-pub async fn create_examples(cloud: &Cloud) -> Vec<Resource> {
+/// The resources that the examples name, each with a name by which they do.
+fn named_by_examples() -> impl Iterator<Item = (&'static str, Program)> {
     let named = [
         ("compute/instanceTemplate:InstanceTemplate", "workers"),
         ("compute/network:Network", "training"),
@@ -24,14 +34,26 @@ pub async fn create_examples(cloud: &Cloud) -> Vec<Resource> {
         ("compute/regionDisk:RegionDisk", "database"),
         ("compute/resourcePolicy:ResourcePolicy", "nightly"),
     ];
-    for (token, name) in named {
-        cloud
-            .create(example(token).without("namePrefix").with("name", name))
-            .await;
-    }
-    cloud.create(instance().with("name", "web")).await;
+    let programs = named.map(|(token, name)| (name, example(token).without("namePrefix")));
+    let all = programs.into_iter().chain([("web", instance())]);
+    all.map(|(name, program)| (name, program.with("name", name)))
+}
 
-    let mut kinds: Vec<_> = pulumi_gce::provider::kinds()
+pub async fn add_what_examples_need(cloud: &Cloud, program: &Program) {
+    let inputs = program.inputs.to_json().to_string();
+    for (name, needed) in named_by_examples() {
+        if inputs.contains(&format!("{name}\"")) {
+            cloud.create(needed).await;
+        }
+    }
+}
+
+/// Makes what the examples refer to, and then one of each resource.
+pub async fn create_examples(cloud: &Cloud) -> Vec<Resource> {
+    for (_, program) in named_by_examples() {
+        cloud.create(program).await;
+    }
+    let mut kinds: Vec<_> = pulumi_gce::resources::kinds()
         .map(|kind| kind.spec().token)
         .collect();
     // Each of these takes over what the next has a part of.

@@ -6,23 +6,23 @@ mod component;
 mod engine_log;
 mod every_input;
 mod examples;
-mod fault_sweep;
 mod monitor;
 mod programs;
 mod resource;
 mod run;
 mod stand_in;
+mod sweep;
 
 pub use cloud::{Cloud, PROJECT, REGION, ZONE};
 pub use component::{COMPUTE_VM, Component, SLURM_TEMPLATE};
 pub use every_input::{Subject, assert_every_input};
-pub use examples::{create_examples, example};
-pub use fault_sweep::{ALL_FAULTS, Swept, sweep};
+pub use examples::{add_what_examples_need, create_examples, example};
 pub use programs::*;
 pub use resource::{Op, Preview, Resource, Stored};
 pub use run::{Refusal, Run};
 pub use serde_json::{Value as Json, json};
 pub use stand_in::stand_in;
+pub use sweep::{ALL_FAULTS, Coverage, Swept, coverage, declared_steps, step_at, sweep};
 
 /// The root of the checkout.
 pub fn root() -> &'static std::path::Path {

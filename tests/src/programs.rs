@@ -1,6 +1,6 @@
 //! Inputs for tests to start from.
 
-use pulumi_provider::Value;
+use pulumi_provider::{Model, Value};
 use serde_json::json;
 
 use crate::ZONE;
@@ -35,6 +35,12 @@ impl Program {
     pub fn with_all(self, values: &serde_json::Value) -> Program {
         let values = values.as_object().unwrap().iter();
         values.fold(self, |program, (path, value)| program.with(path, value))
+    }
+
+    /// `None` for a type that another plugin serves.
+    pub fn model(&self) -> Option<&'static Model> {
+        let (_package, token) = self.token.split_once(':')?;
+        Some(&pulumi_gce::resources::kind_of(token)?.spec().model)
     }
 
     pub fn stoppable(self) -> Program {

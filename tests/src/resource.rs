@@ -90,7 +90,17 @@ impl Resource {
         !self.id().is_empty() && !self.stored.is_pending_replacement
     }
 
+    /// Panics on a name that the kind does not declare, which would read as null whatever happened.
     pub fn output(&self, path: &str) -> Json {
+        let is_declared = self
+            .program
+            .model()
+            .is_none_or(|model| model.field(path).is_some());
+        assert!(
+            is_declared || path.starts_with("__"),
+            "{} has no output {path}",
+            self.program.token
+        );
         self.stored.state.at(path).to_json()
     }
 
@@ -106,6 +116,32 @@ impl Resource {
     /// What the emulator holds.
     pub async fn actual(&self) -> Json {
         self.cloud.get(self.id()).await
+    }
+
+    /// What the emulator holds, with what a plain GET leaves out.
+    pub async fn actual_in_full(&self) -> Json {
+        let mut actual = self.actual().await;
+        if actual["kind"] == "compute#instanceGroup" {
+            actual["instances"] = self.cloud.members(self.id()).await.into();
+        }
+        actual
+    }
+
+    /// Whether it is only an entry in something else, such as an attachment or a grant.
+    pub fn is_part_of_another(&self) -> bool {
+        let parts = ["Attach", "IAM", "TagBinding"];
+        parts.iter().any(|part| self.program.token.contains(part))
+    }
+
+    /// The emulator's own mark of this very resource, which a namesake does not share. A part has none.
+    pub async fn identity(&self) -> Option<Json> {
+        if self.is_part_of_another() {
+            return None;
+        }
+        let actual = self.actual().await;
+        let marks = ["id", "uniqueId", "createTime"].map(|key| actual[key].clone());
+        let mark = marks.into_iter().find(|mark| !mark.is_null());
+        Some(mark.unwrap_or_else(|| panic!("nothing identifies {actual}")))
     }
 
     /// Calls one of the resource's methods as another tool would.
@@ -155,6 +191,13 @@ impl Resource {
             Op::Create | Op::Replace => self.call_create(&run, &preview.inputs, true).await?.state,
         };
         preview.log = self.cloud.take_log();
+        for stable in ["name", "selfLink"] {
+            let was_known = preview.op == Op::Update && self.stored.state[stable].is_set();
+            assert!(
+                !(was_known && preview.outputs[stable].is_unknown()),
+                "{stable} is unknown in the preview of an update"
+            );
+        }
         assert_eq!(
             self.cloud.requests().await.len(),
             calls,
@@ -169,7 +212,7 @@ impl Resource {
         self.refresh_if_asked(&run).await?;
         let preview = self.preview().await?;
         self.carry_out(&run, &preview).await?;
-        assert_foreseen(&preview.outputs, &self.stored.state, &Path::default());
+        assert_predicted(&preview.outputs, &self.stored.state, &Path::default());
         Ok(preview)
     }
 
@@ -483,22 +526,22 @@ async fn until_fault_fires(cloud: &Cloud) {
     }
 }
 
-fn assert_foreseen(foreseen: &Value, actual: &Value, path: &Path) {
-    match (&foreseen.kind, &actual.kind) {
+fn assert_predicted(predicted: &Value, actual: &Value, path: &Path) {
+    match (&predicted.kind, &actual.kind) {
         (Kind::Unknown, _) => {}
         _ if path.property().starts_with("__") => {}
         (Kind::Map(_), Kind::Map(_)) => {
-            for (key, _) in foreseen.entries().chain(actual.entries()) {
-                assert_foreseen(&foreseen[key], &actual[key], &path.key(key));
+            for (key, _) in predicted.entries().chain(actual.entries()) {
+                assert_predicted(&predicted[key], &actual[key], &path.key(key));
             }
         }
         (Kind::List(items), Kind::List(others)) if items.len() == others.len() => {
             for index in 0..items.len() {
-                assert_foreseen(&items[index], &others[index], &path.index(index));
+                assert_predicted(&items[index], &others[index], &path.index(index));
             }
         }
         _ => assert_eq!(
-            foreseen.to_json(),
+            predicted.to_json(),
             actual.to_json(),
             "the preview was wrong about {path}"
         ),

@@ -5,6 +5,7 @@ pub mod catalog;
 mod disks;
 mod firewalls;
 mod groups;
+mod health_checks;
 mod iam_policies;
 mod images;
 pub mod instances;
@@ -33,6 +34,7 @@ pub fn handler(collection: &str, action: &str) -> Option<Handler> {
         "addresses" | "globalAddresses" => addresses::handler(action),
         "disks" | "regionDisks" => disks::handler(action),
         "firewalls" => firewalls::handler(action),
+        "healthChecks" => health_checks::handler(action),
         "instanceGroups" => groups::handler(action),
         "instanceTemplates" | "regionInstanceTemplates" => instances::templates::handler(action),
         "reservations" => reservations::handler(action),

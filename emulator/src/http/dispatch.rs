@@ -27,6 +27,13 @@ pub(super) async fn dispatch(
 ) -> Result<Value> {
     let handler = handler(route.id).ok_or_else(|| Error::unimplemented(route.id))?;
     let call = decode(&mut emulator.cloud(), route, rest, request)?;
+    // Resource Manager's operations come back already done.
+    let is_done_at_once = route.api == Api::ResourceManager && request.verb != "GET";
+    if let Some(error) = injected.as_ref().filter(|_| is_done_at_once) {
+        return Ok(
+            json!({"done": true, "error": {"code": error.rpc_code(), "message": error.message}}),
+        );
+    }
     let mut response = match handler {
         Handler::Reply(reply) => emulator.cloud().atomically(|cloud| reply(cloud, &call))?.0,
         Handler::Wait => wait(emulator, &call).await?,

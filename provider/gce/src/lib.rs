@@ -1,29 +1,25 @@
 //! A Pulumi provider for Compute Engine VMs and Cloud TPUs.
 //!
-//! Each resource is a [`kind::Kind`]: a struct that declares its properties, and hooks for what the
+//! Each resource is a [`lifecycle::Kind`]: a struct that declares its properties, and hooks for what the
 //! declaration cannot say. [`lifecycle`] does the rest, in the same way for all of them.
+//!
+//! Each module imports only those above it in this list, and a test holds that.
+//!
+//! 1. [`wire`] is how Google spells things.
+//! 2. [`cloud`] is what one run shares.
+//! 3. [`lifecycle`] is the engine's calls, for any kind.
+//! 4. [`resources`] has the kinds.
+//! 5. [`functions`] has the look-ups.
+//! 6. [`components`] has the resources that are made of others.
+//! 7. [`package`] is what is served.
 
-pub mod clock;
 pub mod cloud;
-pub mod common;
 pub mod components;
-pub mod compute;
-pub mod config;
-mod fleet;
 pub mod functions;
-pub mod iam;
-pub mod id;
-pub mod journal;
-pub mod kind;
-pub mod labels;
 pub mod lifecycle;
-pub mod peer;
-pub mod provider;
-mod schema;
-pub mod steps;
-pub mod text;
-pub mod tpu;
+pub mod package;
+pub mod resources;
 pub mod wire;
 
-pub use peer::Role;
-pub use provider::Gce;
+pub use cloud::Role;
+pub use package::Gce;

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use google_client::Environment;
-use pulumi_gce::peer::official::STARTED_AS_OFFICIAL;
-use pulumi_gce::peer::setup;
+use pulumi_gce::package::official::STARTED_AS_OFFICIAL;
+use pulumi_gce::package::setup;
 use pulumi_gce::{Gce, Role};
 use pulumi_provider::provider::Provider;
 use pulumi_provider::{engine, server};

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde_json::Value as Json;
 use tokio::time::Instant;
 
@@ -39,7 +39,7 @@ pub struct Client {
     writes: AtomicU64,
     tokens: Tokens,
     throttle: Throttle,
-    pub new_accounts: NewAccounts,
+    pub(crate) new_accounts: NewAccounts,
 }
 
 impl Client {
@@ -55,8 +55,17 @@ impl Client {
         }
     }
 
+    /// The answer to a request that changes nothing. Changes go through [`Client::begin`].
+    pub async fn read(&self, request: &Request) -> Result<Json> {
+        ensure!(!request.mutates, "{request} is not a read");
+        self.send(request).await
+    }
+
     /// Sends the request, again and again if the reason of its failure allows that.
-    pub async fn send(&self, request: &Request) -> Result<Json> {
+    ///
+    /// A write is repeated only under a `requestId` that Google may have seen. Otherwise its body may be out of
+    /// date by now, so the caller gets the error and builds it again.
+    pub(crate) async fn send(&self, request: &Request) -> Result<Json> {
         if request.mutates && self.settings.read_only {
             bail!(
                 "readOnly is set, so {} {} was not sent: unset readOnly to make changes",
@@ -64,7 +73,7 @@ impl Client {
                 request.path
             );
         }
-        let mut retries = Retries::new();
+        let mut retries = Retries::default();
         let mut may_have_acted = false;
         let mut may_renew_token = true;
         let failure = loop {
@@ -83,7 +92,14 @@ impl Client {
             if request.mutates {
                 self.count_write();
             }
-            let error = match result {
+            let exists = result
+                .as_ref()
+                .err()
+                .is_none_or(|error| error.cause == Cause::AlreadyExists);
+            if let (Some(email), true) = (&request.new_account, exists) {
+                self.new_accounts.add(email);
+            }
+            let mut error = match result {
                 Ok(reply) => return Ok(reply),
                 Err(error) => self.new_accounts.excuse(error, &request.path),
             };
@@ -93,6 +109,11 @@ impl Client {
                 && self.tokens.discard(token).await
             {
                 continue;
+            }
+            let is_repeat = may_have_acted && request.has_id() && error.cause != Cause::Stale;
+            if request.mutates && !is_repeat {
+                error.may_rebuild = true;
+                break error.into();
             }
             match retries.after(&error) {
                 Some(delay) => self.pause(delay, &error).await,
@@ -107,7 +128,7 @@ impl Client {
 
     /// The resource, or `None` if Google says that it does not exist.
     pub async fn find(&self, request: &Request) -> Result<Option<Json>> {
-        match self.send(request).await {
+        match self.read(request).await {
             Err(error) if cause_of(&error) == Some(Cause::NotFound) => Ok(None),
             result => result.map(Some),
         }
@@ -116,21 +137,34 @@ impl Client {
     /// The entries under `key` of every page of a list.
     pub async fn list(&self, request: Request, key: &str) -> Result<Vec<Json>> {
         let mut entries = Vec::new();
-        let mut page = self.send(&request).await?;
+        let mut page = self.read(&request).await?;
         loop {
             entries.extend(page[key].as_array().into_iter().flatten().cloned());
             match page["nextPageToken"].as_str() {
                 None | Some("") => return Ok(entries),
                 Some(token) => {
                     page = self
-                        .send(&request.clone().query("pageToken", token))
+                        .read(&request.clone().query("pageToken", token))
                         .await?
                 }
             }
         }
     }
 
-    pub(crate) async fn pause(&self, delay: Duration, error: &ApiError) {
+    /// After a failed write: whether to build it from a fresh read and send it again. If so, this waits first.
+    pub async fn pause_before_rebuild(&self, retries: &mut Retries, error: &anyhow::Error) -> bool {
+        let refusal = error
+            .downcast_ref::<ApiError>()
+            .filter(|error| error.may_rebuild);
+        let Some((delay, refusal)) = refusal.and_then(|error| Some((retries.after(error)?, error)))
+        else {
+            return false;
+        };
+        self.pause(delay, refusal).await;
+        true
+    }
+
+    async fn pause(&self, delay: Duration, error: &ApiError) {
         (self.settings.report)(&format!("trying again in {}s: {error}", delay.as_secs()));
         tokio::time::sleep(delay).await;
     }

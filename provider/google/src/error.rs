@@ -39,8 +39,8 @@ pub struct ApiError {
     /// Google's code or reason, for the message.
     pub code: String,
     pub retry_after: Option<Duration>,
-    /// Whether the call was accepted and its operation failed later.
-    pub from_operation: bool,
+    /// Whether the client left it to the caller to try this write again.
+    pub(crate) may_rebuild: bool,
     /// What the details add: the permission, the quota, the zones that have capacity.
     facts: Vec<String>,
 }
@@ -60,6 +60,16 @@ impl fmt::Display for OutcomeUnknown {
     }
 }
 
+/// Google accepted a write, and then refused to say how its operation went.
+#[derive(Debug)]
+pub struct LostOperation(pub(crate) String);
+
+impl fmt::Display for LostOperation {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "waiting for the operation: {}", self.0)
+    }
+}
+
 impl ApiError {
     pub(crate) fn new(cause: Cause, message: impl Into<String>) -> ApiError {
         ApiError {
@@ -67,7 +77,7 @@ impl ApiError {
             message: message.into(),
             code: String::new(),
             retry_after: None,
-            from_operation: false,
+            may_rebuild: false,
             facts: Vec::new(),
         }
     }
@@ -78,11 +88,6 @@ impl ApiError {
         lists
             .flat_map(|list| list.split([':', ',', ' ']))
             .filter(|zone| !zone.is_empty())
-    }
-
-    /// For a part of a resource that a look has shown not to be there.
-    pub fn absent() -> ApiError {
-        ApiError::new(Cause::NotFound, "it does not exist")
     }
 
     /// An HTTP error in reply to a request for `path`.
@@ -126,7 +131,7 @@ impl ApiError {
                 )
             }
         };
-        failure.from_operation = true;
+        failure.may_rebuild = true;
         // The outcome is known: it failed. And what is missing is something that it refers to.
         if matches!(failure.cause, Cause::Transient | Cause::NotFound) {
             failure.cause = Cause::Other;

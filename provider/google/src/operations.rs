@@ -1,32 +1,28 @@
 //! Long-running operations: Compute's are awaited with `wait`, the others are polled.
 
+use std::pin::Pin;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use serde_json::Value as Json;
 use tokio::time::Instant;
 
 use crate::client::Client;
 use crate::endpoints::Api;
-use crate::error::{ApiError, Cause, cause_of};
-use crate::links;
-use crate::request::{Request, new_request_id};
-use crate::retry::Retries;
+use crate::error::{ApiError, Cause, LostOperation, cause_of};
+use crate::request::Request;
 
 pub struct Operation {
     api: Api,
     location: Option<String>,
     json: Json,
+    /// Google answered with the result itself.
+    is_immediate: bool,
 }
 
 impl Operation {
     fn is_done(&self) -> bool {
-        match self.api {
-            Api::Compute => self.json["status"] == "DONE",
-            // IAM answers with the resource itself.
-            Api::Iam | Api::IamCredentials | Api::SecurityToken => true,
-            Api::Tpu | Api::ResourceManager => self.json["done"] == true,
-        }
+        self.is_immediate || self.json["status"] == "DONE" || self.json["done"] == true
     }
 
     /// The numeric id of the resource that the operation worked on.
@@ -51,24 +47,28 @@ impl Operation {
     }
 }
 
-/// Paces a look at something that cannot be awaited: its end is noticed within 2 s or 5% of the
-/// time that it took, whichever is more.
-pub struct Poll(Instant);
+type Checked<'a, T> = Pin<Box<dyn Future<Output = Result<Option<T>>> + Send + 'a>>;
 
-impl Poll {
-    pub fn start() -> Poll {
-        Poll(Instant::now())
+/// Asks `check` until it gives something, for what cannot be awaited. The end is noticed within 2 s or 5% of
+/// the time that it took, whichever is more. `check` borrows through `subject`, as the future of an async closure
+/// cannot be shown to be `Send`.
+pub async fn poll_until<S, T>(
+    mut subject: S,
+    check: impl for<'a> Fn(&'a mut S) -> Checked<'a, T>,
+) -> Result<T> {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = check(&mut subject).await? {
+            return Ok(found);
+        }
+        pause_since(started).await;
     }
+}
 
-    pub fn elapsed(&self) -> Duration {
-        self.0.elapsed()
-    }
-
-    pub async fn pause(&self) {
-        let elapsed = self.elapsed();
-        let early = (elapsed / 4).clamp(Duration::from_millis(100), Duration::from_millis(1500));
-        tokio::time::sleep(early.max(elapsed / 25)).await;
-    }
+async fn pause_since(started: Instant) {
+    let elapsed = started.elapsed();
+    let early = (elapsed / 4).clamp(Duration::from_millis(100), Duration::from_millis(1500));
+    tokio::time::sleep(early.max(elapsed / 25)).await;
 }
 
 impl Client {
@@ -78,17 +78,18 @@ impl Client {
         Ok(Operation {
             api: request.api,
             location: request.location.clone(),
+            is_immediate: !request.starts_operation(),
             json: self.send(&request).await?,
         })
     }
 
     /// Waits until the operation ends, and fails if it did.
     pub async fn finish(&self, mut operation: Operation) -> Result<Operation> {
-        let poll = Poll::start();
+        let started = Instant::now();
         let mut returned_early = operation.api != Api::Compute;
         while !operation.is_done() {
             if returned_early {
-                poll.pause().await;
+                pause_since(started).await;
             }
             let asked = Instant::now();
             match self.send(&operation.next_look()).await {
@@ -100,7 +101,7 @@ impl Client {
                         Some(Cause::Transient | Cause::Unreachable)
                     ) => {}
                 // A 404 here is about the operation, and must not pass for one about the resource.
-                Err(error) => return Err(anyhow::anyhow!("waiting for the operation: {error:#}")),
+                Err(error) => return Err(anyhow!(LostOperation(format!("{error:#}")))),
             }
             // `wait` may come back at once with the operation unfinished.
             returned_early = operation.api != Api::Compute || asked.elapsed().as_secs() < 1;
@@ -115,28 +116,13 @@ impl Client {
         }
     }
 
-    /// Sends a mutation and waits for its end. An operation that failed for a passing reason had
-    /// no effect, and is sent again as a new request.
-    pub async fn mutate(&self, request: Request) -> Result<Operation> {
-        let mut retries = Retries::new();
-        loop {
-            let operation = self.begin(request.clone(), &new_request_id()).await?;
-            let result = self.finish(operation).await;
-            let failure = result.as_ref().err().and_then(|error| error.downcast_ref());
-            match failure.and_then(|error| Some((retries.after(error)?, error))) {
-                Some((delay, error)) => self.pause(delay, error).await,
-                None => return result,
-            }
-        }
-    }
-
-    /// The Compute operation that `request_id` began on the resource at `link`, unless it expired.
+    /// The Compute operation that `request_id` began, unless it expired. `scope` is a project's zone, region or
+    /// `global`, as a path.
     pub async fn operation_of_request(
         &self,
-        link: &str,
+        scope: &str,
         request_id: &str,
     ) -> Result<Option<Operation>> {
-        let scope = links::relative(link).rsplitn(3, '/').last().unwrap_or("");
         let filter = format!("clientOperationId = {}", Json::from(request_id));
         let request =
             Request::get(Api::Compute, &format!("{scope}/operations")).query("filter", filter);
@@ -145,6 +131,7 @@ impl Client {
         Ok(found.map(|json| Operation {
             api: Api::Compute,
             location: None,
+            is_immediate: false,
             json,
         }))
     }

@@ -17,6 +17,7 @@ pub struct Request {
     pub(crate) mutates: bool,
     pub(crate) is_long_poll: bool,
     pub(crate) location: Option<String>,
+    pub(crate) new_account: Option<String>,
 }
 
 pub fn new_request_id() -> String {
@@ -34,6 +35,7 @@ impl Request {
             body,
             is_long_poll: false,
             location: None,
+            new_account: None,
         }
     }
 
@@ -80,6 +82,22 @@ impl Request {
         self
     }
 
+    /// For the request that makes a service account. For some minutes after it, a call that Google refuses for
+    /// want of that account is tried again.
+    pub fn making_account(mut self, email: &str) -> Request {
+        self.new_account = Some(email.into());
+        self
+    }
+
+    /// Whether Google answers with an operation, and not with the result.
+    pub(crate) fn starts_operation(&self) -> bool {
+        self.api != Api::Iam && !self.path.ends_with("/setIamPolicy")
+    }
+
+    pub(crate) fn has_id(&self) -> bool {
+        self.query.iter().any(|(name, _)| *name == "requestId")
+    }
+
     /// Whether it goes to the resource at `link`, or to one of its methods.
     pub fn is_about(&self, link: &str) -> bool {
         (self.path.strip_prefix(&links::encode_path(link)))
@@ -87,7 +105,7 @@ impl Request {
     }
 
     /// Makes every retry of this request a repeat that Google ignores, if the method allows that.
-    pub fn with_id(self, request_id: &str) -> Request {
+    pub(crate) fn with_id(self, request_id: &str) -> Request {
         let takes_id = match self.api {
             Api::Compute => {
                 let is_image_labels =

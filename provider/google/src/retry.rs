@@ -14,13 +14,14 @@ use crate::error::{ApiError, Cause};
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
 /// The retries of one call.
-pub(crate) struct Retries {
+pub struct Retries {
     delays: ExponentialBackoff,
-    made: usize,
+    /// How many were for a cause that allows only so many.
+    counted: usize,
 }
 
-impl Retries {
-    pub fn new() -> Retries {
+impl Default for Retries {
+    fn default() -> Retries {
         let delays = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(250))
             .with_max_delay(Duration::from_secs(8))
@@ -28,24 +29,30 @@ impl Retries {
             .without_max_times();
         Retries {
             delays: delays.build(),
-            made: 0,
+            counted: 0,
         }
     }
+}
 
+impl Retries {
     /// The pause before the next attempt, or `None` if there should be none.
-    pub fn after(&mut self, error: &ApiError) -> Option<Duration> {
-        let allowed = match error.cause {
+    pub(crate) fn after(&mut self, error: &ApiError) -> Option<Duration> {
+        let limit = match error.cause {
             // These pass by themselves, so only the caller's timeout ends them.
-            Cause::RateLimit | Cause::NotReady => usize::MAX,
-            Cause::Transient => 10,
+            Cause::RateLimit | Cause::NotReady => None,
+            Cause::Transient => Some(10),
+            // Each means that another writer has made progress.
+            Cause::Stale => Some(30),
             // More often a wrong address than an outage.
-            Cause::Unreachable => 5,
-            _ => 0,
+            Cause::Unreachable => Some(5),
+            _ => Some(0),
         };
-        self.made += 1;
+        self.counted += usize::from(limit.is_some());
+        if limit.is_some_and(|limit| self.counted > limit) {
+            return None;
+        }
         let asked = error.retry_after.unwrap_or_default();
-        let delay = self.delays.next().filter(|_| self.made <= allowed)?;
-        Some(delay.max(asked.min(LONGEST_RETRY_AFTER)))
+        Some(self.delays.next()?.max(asked.min(LONGEST_RETRY_AFTER)))
     }
 }
 
@@ -112,7 +119,7 @@ const PROPAGATION: Duration = Duration::from_secs(7 * 60);
 
 /// The service accounts that this run has made.
 #[derive(Default)]
-pub struct NewAccounts(Mutex<Vec<(String, Instant)>>);
+pub(crate) struct NewAccounts(Mutex<Vec<(String, Instant)>>);
 
 impl NewAccounts {
     pub fn add(&self, email: &str) {

@@ -1,5 +1,6 @@
 //! Diff: the list of changes between recorded state and new inputs, under each type's equality.
 
+use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 
 use crate::model::{Effect, Field, Model, Shape, Source};
@@ -9,25 +10,33 @@ use crate::value::{Kind, NULL, Value};
 /// Marks inputs that an import wrote, and that no program has declared yet. Check drops it.
 pub const IMPORTED: &str = "__imported";
 
-/// The trees that a diff compares. A resource may adjust `state` and `desired` first.
+/// One resource's properties, in the four forms that a diff compares. A resource may adjust `state` and `desired`
+/// first.
 #[derive(Clone, Default)]
-pub struct Sides {
+pub struct Properties {
     pub old_inputs: Value,
     pub state: Value,
     /// The new inputs, with the state's value at each path of `ignoreChanges`.
     pub inputs: Value,
+    /// What the cloud should hold. It starts as `inputs`.
     pub desired: Value,
 }
 
-impl Sides {
-    pub fn new(model: &Model, old: &Value, state: &Value, new: &Value, ignored: &[Path]) -> Sides {
+impl Properties {
+    pub fn new(
+        model: &Model,
+        old: &Value,
+        state: &Value,
+        new: &Value,
+        ignored: &[Path],
+    ) -> Properties {
         let mut inputs = new.clone();
         for path in ignored {
             copy_matching(&path.0, state, &mut inputs);
         }
         let mut desired = inputs.clone();
         unset_empty_computed(&model.fields, &mut desired);
-        Sides {
+        Properties {
             old_inputs: old.clone(),
             state: state.clone(),
             inputs,
@@ -137,15 +146,15 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(model: &Model, sides: &Sides) -> Plan {
+    pub fn new(model: &Model, props: &Properties) -> Plan {
         let mut walk = Walk {
-            adopts_write_only: sides.is_after_import(),
+            adopts_write_only: props.is_after_import(),
             ..Walk::default()
         };
         let trees = Trees {
-            old: &sides.old_inputs,
-            state: &sides.state,
-            new: &sides.desired,
+            old: &props.old_inputs,
+            state: &props.state,
+            new: &props.desired,
         };
         walk.object(&model.fields, trees, &Path::default());
         walk.plan
@@ -175,13 +184,30 @@ impl Plan {
         (self.changes.iter_mut()).filter(move |change| change.path.is_within(pattern))
     }
 
-    /// The steps of the changes that pass `test`, each once, in the order of their enum.
-    pub fn steps<S: DeserializeOwned + Ord>(&self, test: impl Fn(&Change) -> bool) -> Vec<S> {
-        let changes = self.changes.iter().filter(|change| test(change));
-        let mut steps: Vec<S> = changes.filter_map(|change| change.effect.step()).collect();
+    /// The steps of the changes that pass `test`, each once, in the order of their enum. Fails if one of them is
+    /// not in `S`, as it would never be carried out.
+    pub fn steps<S: DeserializeOwned + Ord>(
+        &self,
+        test: impl Fn(&Change) -> bool,
+    ) -> Result<Vec<S>> {
+        let mut steps = Vec::new();
+        for change in self.changes.iter().filter(|change| test(change)) {
+            if let Effect::Live(name) | Effect::Stopped(name) = &change.effect {
+                let step = change.effect.step();
+                steps.push(step.with_context(|| {
+                    format!("there is no step {name} to change {}", change.path)
+                })?);
+            }
+        }
         steps.sort();
         steps.dedup();
-        steps
+        Ok(steps)
+    }
+
+    /// For a change that is made in one way in some cases, and in another in others.
+    pub fn set_effect(&mut self, pattern: &str, effect: Effect) {
+        self.within(pattern)
+            .for_each(|change| change.effect = effect.clone());
     }
 
     /// The paths of the changes that pass `test`, for a message.

@@ -131,8 +131,8 @@ pub fn overlay(fields: &[Field], desired: &Value, state: &Value) -> Value {
 
 /// The state that `desired` will lead to. What stays is known, and what the cloud has yet to
 /// choose or respell is unknown. `state` is null for something new.
-pub fn foresee(fields: &[Field], desired: &Value, state: &Value) -> Value {
-    let foreseen = fields.iter().map(|field| {
+pub fn predict(fields: &[Field], desired: &Value, state: &Value) -> Value {
+    let predicted = fields.iter().map(|field| {
         let name = field.name.as_str();
         let (new, current) = (&desired[name], &state[name]);
         let left_to_cloud = !field.is_input() || field.source == Source::Computed && new.is_null();
@@ -149,27 +149,34 @@ pub fn foresee(fields: &[Field], desired: &Value, state: &Value) -> Value {
                 let pairs = counterparts(field, new.items(), current.items());
                 std::iter::zip(new.items(), pairs)
                     .map(|(item, at)| {
-                        foresee_item(shape, item, at.map_or(&NULL, |at| &current[at]))
+                        predict_item(shape, item, at.map_or(&NULL, |at| &current[at]))
                     })
                     .collect()
             }
-            shape => foresee_item(shape, new, current),
+            shape => predict_item(shape, new, current),
         };
         (name, value)
     });
-    foreseen.collect()
+    predicted.collect()
+}
+
+/// Marks outputs that the cloud has yet to choose.
+pub fn mark_unknown(outputs: &mut Value, names: &[&str]) {
+    for name in names {
+        outputs.insert(name, Value::unknown());
+    }
 }
 
 fn is_leaf(field: &Field) -> bool {
     field.shape.fields().is_empty()
 }
 
-fn foresee_item(shape: &Shape, new: &Value, current: &Value) -> Value {
+fn predict_item(shape: &Shape, new: &Value, current: &Value) -> Value {
     match shape {
         _ if new.is_null() || new.is_unknown() => new.clone(),
-        Shape::Object(fields) => foresee(fields, new, current),
+        Shape::Object(fields) => predict(fields, new, current),
         Shape::Map(shape) => (new.entries())
-            .map(|(key, entry)| (key, foresee_item(shape, entry, &current[key])))
+            .map(|(key, entry)| (key, predict_item(shape, entry, &current[key])))
             .collect(),
         _ if !current.is_null() && item_satisfied(shape, new, current) => current.clone(),
         Shape::Text(text) => match text.meaning {

@@ -11,7 +11,7 @@
 //! #[derive(schemars::JsonSchema)]
 //! struct Disk {
 //!     /// Size in GB.
-//!     #[schemars(transform = Computed, transform = live(Step::Resize), transform = Api("sizeGb"))]
+//!     #[schemars(transform = Computed, transform = live(Step::Resize), transform = ApiName("sizeGb"))]
 //!     size: Option<u64>,
 //! }
 //! ```
@@ -48,7 +48,7 @@ macro_rules! plain_rules {
 plain_rules! {
     /// A change replaces the resource. Nested fields inherit a change rule.
     Replace: "x-effect" = "Replace";
-    /// A change is only recorded in state. The field is sent only if it is [`WriteOnly`] or names an [`Api`].
+    /// A change is only recorded in state. The field is sent only if it is [`WriteOnly`] or names an [`ApiName`].
     Local: "x-effect" = "Local";
     /// The cloud fills the field in when it is unset, so leaving it out is never a change.
     Computed: "x-source" = "Computed";
@@ -103,9 +103,9 @@ pub fn resource(token: &str) -> Rule {
 
 /// Where the field lies in the API's JSON, relative to its parent, if not under its own name:
 /// `tags.items`, `serviceAccounts[0]`, `guestOsFeatures[*].type`, or `""` for the parent itself.
-pub struct Api(pub &'static str);
+pub struct ApiName(pub &'static str);
 
-impl Transform for Api {
+impl Transform for ApiName {
     fn transform(&mut self, schema: &mut Schema) {
         Rule("x-wire", json!({ "Api": self.0 })).transform(schema);
     }

@@ -74,7 +74,7 @@ async fn attachments_to_one_vm_are_made_one_after_another() {
     assert_eq!(vm.actual().await["disks"].as_array().unwrap().len(), 5);
 }
 
-struct DiskOnVm;
+pub struct DiskOnVm;
 
 impl Subject for DiskOnVm {
     fn program(&self) -> Program {
@@ -123,10 +123,6 @@ impl Swept for DiskOnVm {
         json!({})
     }
 
-    fn update(&self) -> Json {
-        Json::Null
-    }
-
     fn replacement(&self) -> Json {
         json!({ "mode": "READ_ONLY" })
     }
@@ -150,20 +146,20 @@ impl Swept for DiskOnVm {
 }
 
 /// `scope` is `zone` or `region`.
-struct PolicyOnDisk {
+pub struct PolicyOnDisk {
     token: &'static str,
     scope: &'static str,
     here: &'static str,
     elsewhere: &'static str,
 }
 
-const ZONAL: PolicyOnDisk = PolicyOnDisk {
+pub const ZONAL: PolicyOnDisk = PolicyOnDisk {
     token: "gce:compute/diskResourcePolicyAttachment:DiskResourcePolicyAttachment",
     scope: "zone",
     here: ZONE,
     elsewhere: "europe-west4-a",
 };
-const REGIONAL: PolicyOnDisk = PolicyOnDisk {
+pub const REGIONAL: PolicyOnDisk = PolicyOnDisk {
     token: "gce:compute/regionDiskResourcePolicyAttachment:RegionDiskResourcePolicyAttachment",
     scope: "region",
     here: REGION,
@@ -252,10 +248,6 @@ impl Swept for PolicyOnDisk {
         json!({})
     }
 
-    fn update(&self) -> Json {
-        Json::Null
-    }
-
     fn replacement(&self) -> Json {
         json!({ "name": "nightly" })
     }
@@ -279,21 +271,6 @@ fn each_input_of_an_attachment_has_the_effect_that_it_declares() {
     assert_every_input(&DiskOnVm);
     assert_every_input(&ZONAL);
     assert_every_input(&REGIONAL);
-}
-
-#[test]
-fn a_disk_attachment_survives_the_sweep() {
-    sweep(&DiskOnVm);
-}
-
-#[test]
-fn a_policy_attachment_survives_the_sweep() {
-    sweep(&ZONAL);
-}
-
-#[test]
-fn a_regional_policy_attachment_survives_the_sweep() {
-    sweep(&REGIONAL);
 }
 
 #[tokio::test(start_paused = true)]

@@ -3,12 +3,12 @@
 use gce_tests::root;
 use google_client::Environment;
 use pulumi_gce::Gce;
-use pulumi_gce::kind::Kind;
-use pulumi_gce::provider::kinds;
+use pulumi_gce::lifecycle::Kind;
+use pulumi_gce::resources::kinds;
 use pulumi_provider::model::{Effect, Field, Shape, Wire};
 use pulumi_provider::provider::Provider;
 
-fn assert_current(file: &str, expected: &str) {
+pub fn assert_current(file: &str, expected: &str) {
     let path = root().join(file);
     if std::env::var_os("UPDATE_GOLDEN").is_some() {
         std::fs::write(&path, expected).unwrap();

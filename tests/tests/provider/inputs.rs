@@ -121,7 +121,7 @@ async fn an_enum_value_that_we_do_not_know_is_passed_on_with_a_warning() {
 #[tokio::test(start_paused = true)]
 async fn a_value_of_the_wrong_type_is_refused_by_name_in_any_input() {
     let cloud = Cloud::start().await;
-    for kind in pulumi_gce::provider::kinds() {
+    for kind in pulumi_gce::resources::kinds() {
         let token = format!("gce:{}", kind.spec().token).leak();
         for field in kind
             .spec()

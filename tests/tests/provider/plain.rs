@@ -12,8 +12,10 @@ pub struct Plain {
     pub samples_need: Json,
     pub samples: Json,
     pub unemulated: &'static [&'static str],
-    pub update: Json,
+    /// As for [`Swept::updates`].
+    pub updates: Json,
     pub replacement: Json,
+    pub user: Option<fn(&Resource) -> Program>,
 }
 
 pub fn joined(mut first: Json, second: Json) -> Json {
@@ -28,6 +30,16 @@ pub async fn add_all(cloud: &Cloud, fixtures: &Json) {
             .add(fixture[0].as_str().unwrap(), fixture[1].clone())
             .await;
     }
+}
+
+/// Makes only the fixtures that the programs name.
+pub async fn add_named(cloud: &Cloud, fixtures: &Json, programs: [&Program; 2]) {
+    let inputs = programs
+        .map(|program| program.inputs.to_json().to_string())
+        .concat();
+    let is_named = |fixture: &&Json| inputs.contains(&fixture[1]["name"].to_string());
+    let named = fixtures.as_array().unwrap().iter().filter(is_named);
+    add_all(cloud, &named.cloned().collect()).await;
 }
 
 /// Asserts that the preview of each changed program fails with the words that follow it.
@@ -73,17 +85,10 @@ impl Subject for Plain {
     }
 
     async fn held(&self, resource: &Resource) -> Json {
-        let mut held = resource.actual().await;
-        // Google shows the first by a block's presence, and the second in a list of its own.
+        let mut held = resource.actual_in_full().await;
+        // Google shows this by the block's presence.
         if let Some(group) = held.get_mut("diskConsistencyGroupPolicy") {
             group["enabled"] = true.into();
-        }
-        if self.collection.ends_with("instanceGroups") {
-            assert_eq!(
-                held["size"],
-                resource.stored.state["instances"].items().len()
-            );
-            held["instances"] = resource.output("instances");
         }
         held
     }
@@ -94,8 +99,12 @@ impl Swept for Plain {
         self.program.clone()
     }
 
-    fn update(&self) -> Json {
-        self.update.clone()
+    fn updates(&self) -> Json {
+        self.updates.clone()
+    }
+
+    fn user(&self) -> Option<fn(&Resource) -> Program> {
+        self.user
     }
 
     fn replacement(&self) -> Json {
@@ -106,28 +115,15 @@ impl Swept for Plain {
         add_all(cloud, &self.needs).await;
     }
 
+    async fn prepare_for(&self, cloud: &Cloud, programs: [&Program; 2]) {
+        add_named(cloud, &self.samples_need, programs).await;
+    }
+
     async fn count(&self, cloud: &Cloud) -> usize {
         let names = cloud.names(self.collection).await;
         names
             .iter()
-            .filter(|name| name.starts_with("web-") || *name == "worker")
+            .filter(|name| name.starts_with("web-") || name.starts_with("worker"))
             .count()
     }
 }
-
-/// The two tests that every resource has.
-macro_rules! covers_every_input_and_fault {
-    ($subject:expr) => {
-        #[test]
-        fn every_input_has_its_declared_effect() {
-            assert_every_input(&$subject);
-        }
-
-        #[test]
-        fn it_survives_faults_at_every_request() {
-            sweep(&$subject);
-        }
-    };
-}
-
-pub(crate) use covers_every_input_and_fault;

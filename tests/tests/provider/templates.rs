@@ -2,6 +2,7 @@
 
 use gce_tests::*;
 
+use crate::fault_sweep::machines::{add_vm_fixtures, vm_updates};
 use crate::instance::every_input::{KMS_KEY, Vm};
 
 const TEMPLATES: &str = "global/instanceTemplates";
@@ -186,7 +187,7 @@ async fn a_vms_own_disks_are_added_to_those_of_its_template() {
     vm.assert_settled().await;
 }
 
-struct Template;
+pub struct Template;
 
 impl Subject for Template {
     fn program(&self) -> Program {
@@ -256,10 +257,6 @@ impl Swept for Template {
         template()
     }
 
-    fn update(&self) -> Json {
-        Json::Null
-    }
-
     fn replacement(&self) -> Json {
         json!({ "metadata.rev": "2" })
     }
@@ -269,7 +266,7 @@ impl Swept for Template {
     }
 }
 
-struct FromTemplate;
+pub struct FromTemplate;
 
 impl Subject for FromTemplate {
     fn program(&self) -> Program {
@@ -305,8 +302,17 @@ impl Swept for FromTemplate {
         from_template().stoppable()
     }
 
-    fn update(&self) -> Json {
-        json!({ "machineType": "e2-medium" })
+    fn updates(&self) -> Json {
+        vm_updates()
+    }
+
+    async fn prepare_for(&self, cloud: &Cloud, programs: [&Program; 2]) {
+        add_vm_fixtures(cloud, programs).await;
+    }
+
+    /// The steps are the VM's, which meet the other faults there.
+    fn faults_in_later_updates(&self) -> usize {
+        0
     }
 
     fn replacement(&self) -> Json {
@@ -330,14 +336,4 @@ fn each_input_of_a_template_replaces_it() {
 #[test]
 fn each_input_of_a_vm_from_a_template_has_the_effect_that_it_declares() {
     assert_every_input(&FromTemplate);
-}
-
-#[test]
-fn a_template_survives_the_sweep() {
-    sweep(&Template);
-}
-
-#[test]
-fn a_vm_from_a_template_survives_the_sweep() {
-    sweep(&FromTemplate);
 }

@@ -9,7 +9,7 @@ use pulumi_provider::rules::Output;
 use schemars::JsonSchema;
 
 use super::{InProject, LookUp, Query};
-use crate::kind::plain_model;
+use crate::lifecycle::plain_model;
 use crate::wire;
 
 /// Finds the service account that a project's VMs run as unless they name another.
@@ -44,12 +44,12 @@ pub static DEFAULT_ACCOUNT: LookUp = LookUp {
 async fn default_account(query: &Query<'_>) -> Result<Value> {
     let (client, project) = (&query.cloud.client, query.place("project")?);
     let settings = client
-        .send(&Request::get(Api::Compute, &format!("projects/{project}")))
+        .read(&Request::get(Api::Compute, &format!("projects/{project}")))
         .await?;
     let email = (settings["defaultServiceAccount"].as_str())
         .with_context(|| format!("the project {project} has no default service account"))?;
     let link = format!("projects/{project}/serviceAccounts/{email}");
-    let account = client.send(&Request::get(Api::Iam, &link)).await;
+    let account = client.read(&Request::get(Api::Iam, &link)).await;
     let account =
         account.with_context(|| format!("reading the default service account {email}"))?;
     let mut result = wire::read(&DEFAULT_ACCOUNT.model.fields, &account);

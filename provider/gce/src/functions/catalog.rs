@@ -6,13 +6,13 @@ use anyhow::Result;
 use google_client::links::last_segment;
 use google_client::{Api, Request};
 use pulumi_provider::Value;
-use pulumi_provider::rules::{self, *};
+use pulumi_provider::rules::*;
 use schemars::JsonSchema;
 use serde_json::{Value as Json, json};
 
 use super::{InProject, LookUp, Query};
-use crate::kind::plain_model;
-use crate::text::*;
+use crate::lifecycle::plain_model;
+use crate::wire::text::*;
 use crate::wire::{self, text};
 
 #[derive(JsonSchema)]
@@ -86,7 +86,7 @@ pub struct Machine {
     /// How many virtual CPUs it has.
     pub guest_cpus: u32,
     /// Whether it shares its cores with other VMs.
-    #[schemars(transform = rules::Api("isSharedCpu"))]
+    #[schemars(transform = ApiName("isSharedCpu"))]
     pub is_shared_cpus: bool,
     /// Its memory in MB.
     pub memory_mb: u32,
@@ -99,7 +99,7 @@ pub struct Machine {
     /// The local SSDs that come with it: one entry, or none.
     pub bundled_local_ssds: Vec<LocalSsds>,
     /// One entry if the type is being withdrawn.
-    #[schemars(transform = rules::Api("deprecated"))]
+    #[schemars(transform = ApiName("deprecated"))]
     pub deprecateds: Vec<Deprecation>,
 }
 

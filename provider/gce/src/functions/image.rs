@@ -6,16 +6,16 @@ use anyhow::{Context, Result, bail, ensure};
 use google_client::links::relative;
 use google_client::{Api, Request};
 use pulumi_provider::Value;
-use pulumi_provider::rules::{self, *};
+use pulumi_provider::rules::*;
 use schemars::JsonSchema;
 use serde_json::Value as Json;
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
 use super::{InProject, LookUp, Query};
-use crate::kind::plain_model;
-use crate::labels::TextMap;
-use crate::text::*;
+use crate::lifecycle::labels::TextMap;
+use crate::lifecycle::plain_model;
+use crate::wire::text::*;
 use crate::wire::{self, text};
 
 /// Finds an image by its name, its family or a filter. A public image needs its publisher's
@@ -40,7 +40,7 @@ pub struct GetImage {
     #[schemars(transform = Output)]
     pub self_link: SelfLink,
     /// The number that Google gave the image.
-    #[schemars(transform = Output, transform = rules::Api("id"))]
+    #[schemars(transform = Output, transform = ApiName("id"))]
     pub image_id: String,
     /// A note for people.
     #[schemars(transform = Output)]
@@ -67,7 +67,7 @@ pub struct GetImage {
     #[schemars(transform = Output)]
     pub licenses: Vec<SelfLink>,
     /// The hash of the customer's key that protects it, if one does.
-    #[schemars(transform = Output, transform = rules::Api("imageEncryptionKey.sha256"))]
+    #[schemars(transform = Output, transform = ApiName("imageEncryptionKey.sha256"))]
     pub image_encryption_key_sha256: String,
     /// The disk that it was copied from, if any.
     #[schemars(transform = Output)]
@@ -76,7 +76,7 @@ pub struct GetImage {
     #[schemars(transform = Output)]
     pub source_disk_id: String,
     /// The hash of the customer's key that protected that disk.
-    #[schemars(transform = Output, transform = rules::Api("sourceDiskEncryptionKey.sha256"))]
+    #[schemars(transform = Output, transform = ApiName("sourceDiskEncryptionKey.sha256"))]
     pub source_disk_encryption_key_sha256: String,
     /// The number of the image that it was copied from, if any.
     #[schemars(transform = Output)]

@@ -11,9 +11,9 @@ use pulumi_provider::{Model, Value};
 use schemars::JsonSchema;
 
 use super::{LookUp, Query, identified};
-use crate::compute::instance;
-use crate::kind::{Kind, plain_model};
-use crate::text::*;
+use crate::lifecycle::{Kind, plain_model};
+use crate::resources::compute::instance;
+use crate::wire::text::*;
 
 /// One link in the resource, and a list here.
 const POLICIES: &str = "resourcePolicies";
@@ -101,14 +101,14 @@ fn reshape(fields: &[Field], object: &Value) -> Value {
 }
 
 async fn instance(query: &Query<'_>) -> Result<Value> {
-    let (site, raw) = query.resource(&instance::PLAIN).await?;
-    let state = instance::PLAIN.observe(&site, &raw, &NULL).await?;
-    let mut result = reshape(&site.model().fields, &state);
+    let (handle, raw) = query.resource(&instance::PLAIN).await?;
+    let state = instance::PLAIN.read_state(&handle, &raw, &NULL).await?;
+    let mut result = reshape(&handle.model().fields, &state);
     result.insert("pulumiLabels", &state["labels"]);
     result.insert("effectiveLabels", &state["labels"]);
     result.insert(
         "metadataStartupScript",
         &state["metadata"]["startup-script"],
     );
-    Ok(identified(result, &site.id))
+    Ok(identified(result, &handle.id))
 }

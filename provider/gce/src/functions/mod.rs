@@ -20,9 +20,9 @@ use schemars::JsonSchema;
 use serde_json::Value as Json;
 
 use crate::cloud::Cloud;
-use crate::id::Id;
-use crate::kind::{Kind, Site};
-use crate::text::Project;
+use crate::lifecycle::{Handle, Kind, ids};
+use crate::wire::Id;
+use crate::wire::text::Project;
 
 pub static ALL: &[&LookUp] = &[
     &account::DEFAULT_ACCOUNT,
@@ -79,28 +79,23 @@ impl<'a> Query<'a> {
     }
 
     /// The resource that `selfLink` or `name` stands for, with Google's description of it.
-    async fn resource(&self, kind: &'static dyn Kind) -> Result<(Site<'a>, Json)> {
+    async fn resource(&self, kind: &'static dyn Kind) -> Result<(Handle<'a>, Json)> {
         let (spec, config) = (kind.spec(), &self.cloud.config);
         let id = match self.arguments["selfLink"].text() {
-            Some(link) => Id::parse(spec, link, config).context("selfLink")?,
+            Some(link) => ids::parse(spec, link, config).context("selfLink")?,
             None => {
                 ensure!(
                     self.arguments["name"].is_set(),
                     "name or selfLink is required: say which {} to read",
                     spec.noun
                 );
-                Id::of_inputs(spec, self.arguments, config)?
+                ids::of_inputs(spec, self.arguments, config)?
             }
         };
-        let site = Site {
-            cloud: self.cloud,
-            kind,
-            id,
-            is_refresh: false,
-        };
-        let raw = (kind.fetch(&site).await?)
-            .with_context(|| format!("{site} was not found: there is no {}", site.id))?;
-        Ok((site, raw))
+        let handle = Handle::new(self.cloud, kind, id);
+        let raw = (kind.fetch(&handle).await?)
+            .with_context(|| format!("{handle} was not found: there is no {}", handle.id))?;
+        Ok((handle, raw))
     }
 }
 

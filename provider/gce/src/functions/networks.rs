@@ -9,11 +9,11 @@ use pulumi_provider::rules::*;
 use schemars::JsonSchema;
 
 use super::{InProject, LookUp, Query, identified};
-use crate::compute::networking::network::NetworkKind;
-use crate::compute::networking::subnetwork::SubnetworkKind;
-use crate::kind::{Kind, plain_model};
-use crate::text::*;
+use crate::lifecycle::{Kind, plain_model};
+use crate::resources::compute::networking::network::NetworkKind;
+use crate::resources::compute::networking::subnetwork::SubnetworkKind;
 use crate::wire;
+use crate::wire::text::*;
 
 /// Reads a VPC network that exists.
 #[derive(JsonSchema)]
@@ -33,19 +33,19 @@ pub struct GetNetwork {
     #[schemars(transform = Output)]
     pub description: String,
     /// The gateway of a legacy network. Empty for any other.
-    #[schemars(transform = Output, transform = Api("gatewayIPv4"))]
+    #[schemars(transform = Output, transform = ApiName("gatewayIPv4"))]
     pub gateway_ipv4: String,
     /// The /48 of internal IPv6 addresses, if there is one.
     #[schemars(transform = Output)]
     pub internal_ipv6_range: String,
     /// The number that Google gave the network. Its last digits may be rounded.
-    #[schemars(transform = Output, transform = Api("id"))]
+    #[schemars(transform = Output, transform = ApiName("id"))]
     pub network_id: u64,
     /// That number, exactly.
-    #[schemars(transform = Output, transform = Api("id"))]
+    #[schemars(transform = Output, transform = ApiName("id"))]
     pub numeric_id: String,
     /// The URLs of its subnetworks.
-    #[schemars(transform = Output, transform = Api("subnetworks"))]
+    #[schemars(transform = Output, transform = ApiName("subnetworks"))]
     pub subnetworks_self_links: Vec<SelfLink>,
 }
 
@@ -94,7 +94,7 @@ pub struct GetSubnetwork {
     #[schemars(transform = Output)]
     pub internal_ipv6_prefix: String,
     /// The number that Google gave the subnetwork. Its last digits may be rounded.
-    #[schemars(transform = Output, transform = Api("id"))]
+    #[schemars(transform = Output, transform = ApiName("id"))]
     pub subnetwork_id: u64,
 }
 
@@ -120,17 +120,17 @@ pub static SUBNETWORK: LookUp = LookUp {
 };
 
 async fn read(query: &Query<'_>, kind: &'static dyn Kind, look_up: &LookUp) -> Result<Value> {
-    let (site, raw) = query.resource(kind).await?;
+    let (handle, raw) = query.resource(kind).await?;
     if let Some(wanted) = query.arguments["networkProfile"].text() {
         let profile = wire::text(&raw["networkProfile"]);
         ensure!(
             links::same(wanted, profile),
-            "networkProfile is {wanted:?}, but that of {site} is {profile:?}: correct it or remove it"
+            "networkProfile is {wanted:?}, but that of {handle} is {profile:?}: correct it or remove it"
         );
     }
     let mut result = wire::read(&look_up.model.fields, &raw);
     for link in ["selfLink", "networkProfile"] {
         result.insert(link, raw[link].as_str().map(links::compute_v1));
     }
-    Ok(identified(result, &site.id))
+    Ok(identified(result, &handle.id))
 }

@@ -3,45 +3,52 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use google_client::Poll;
 use google_client::error::{Cause, cause_of};
-use pulumi_provider::provider::{Call, Recorded};
-use pulumi_provider::{Value, engine};
+use pulumi_provider::engine;
+use pulumi_provider::provider::Call;
+use tokio::time::Instant;
 
-use super::{notes, ownership};
-use crate::kind::Site;
+use super::now::Gone;
+use super::{Work, notes, ownership};
 
 /// How long a resource may still count as in use after its last user was deleted.
 const RELEASE_TIME: Duration = Duration::from_secs(60);
 
-pub async fn if_ours(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<()> {
-    let _alone = site.cloud.lock(&site.kind.lock_key(site)).await;
-    if !ownership::is_ours(site, call, recorded).await? {
-        return Ok(());
-    }
-    until_gone(site, &recorded.state).await
-}
-
-pub async fn until_gone(site: &Site<'_>, state: &Value) -> Result<()> {
-    let poll = Poll::start();
-    loop {
-        let Err(error) = site.kind.delete(site, state).await else {
+impl Work<'_> {
+    pub(super) async fn delete(&mut self, call: &Call) -> Result<()> {
+        let _alone = self.lock().await;
+        if !ownership::is_ours(&self.handle, call, &self.edit.old).await? {
             return Ok(());
-        };
-        match cause_of(&error) {
-            Some(Cause::NotFound) => return notes::trust_absence(site, state),
-            Some(Cause::InUse) if poll.elapsed() < RELEASE_TIME => {
-                engine::status("waiting until it is no longer in use");
-                tokio::time::sleep(poll.elapsed().max(Duration::from_secs(1))).await;
-            }
-            Some(Cause::InUse) => {
-                return Err(error.context("it is still in use; remove or change its user first"));
-            }
-            // An interrupted run's delete may have got there first.
-            Some(Cause::Other) if matches!(site.kind.fetch(site).await, Ok(None)) => {
-                return notes::trust_absence(site, state);
-            }
-            _ => return Err(error),
         }
+        match self.delete_until_gone().await {
+            Ok(()) => Ok(()),
+            Err(error) => Err(Box::pin(self.undo(error)).await.error),
+        }
+    }
+
+    pub(super) async fn delete_until_gone(&mut self) -> Result<()> {
+        let (kind, started) = (self.handle.kind, Instant::now());
+        loop {
+            let Err(error) = kind.delete(self).await else {
+                return Ok(());
+            };
+            match cause_of(&error) {
+                Some(Cause::NotFound) => break,
+                None if error.is::<Gone>() => break,
+                Some(Cause::InUse) if started.elapsed() < RELEASE_TIME => {
+                    engine::status("waiting until it is no longer in use");
+                    tokio::time::sleep(started.elapsed().max(Duration::from_secs(1))).await;
+                }
+                Some(Cause::InUse) => {
+                    return Err(
+                        error.context("it is still in use; remove or change its user first")
+                    );
+                }
+                // An interrupted run's delete may have got there first.
+                Some(Cause::Other) if matches!(self.handle.fetch().await, Ok(None)) => break,
+                _ => return Err(error),
+            }
+        }
+        notes::trust_absence(&self.handle, &self.state)
     }
 }

@@ -5,21 +5,21 @@ use std::collections::BTreeSet;
 use anyhow::{Result, anyhow, bail};
 use google_client::error::{ApiError, Cause, cause_of};
 use google_client::{Api, links};
-use pulumi_provider::diff::Sides;
+use pulumi_provider::diff::Properties;
 use pulumi_provider::provider::Checking;
 use pulumi_provider::{Path, Value, engine};
 
+use super::kind::capacity_of;
 use super::notes::Notes;
-use super::{Work, name_taken};
-use crate::config::Config;
-use crate::kind::{Kind, Site};
+use super::{Handle, Kind, Work, name_taken};
+use crate::cloud::config::Config;
 
 const LIST: &str = "fallbackZones";
 /// Each costs a look before the first attempt.
 const MAX_ZONES: usize = 50;
 
 /// An input that refers to something which exists in one place only.
-pub struct Anchor {
+pub struct Constraint {
     path: Path,
     reach: Reach,
 }
@@ -31,14 +31,14 @@ enum Reach {
     Unknown,
 }
 
-impl Anchor {
-    pub fn in_zone(path: impl Into<Path>) -> Anchor {
+impl Constraint {
+    pub fn in_zone(path: impl Into<Path>) -> Constraint {
         let (path, reach) = (path.into(), Reach::Zone);
-        Anchor { path, reach }
+        Constraint { path, reach }
     }
 
     /// A disk or the like, which is zonal unless its link names a region.
-    pub fn of_storage(inputs: &Value, path: impl Into<Path>) -> Option<Anchor> {
+    pub fn of_storage(inputs: &Value, path: impl Into<Path>) -> Option<Constraint> {
         let path = path.into();
         let link = inputs.at(&path);
         let reach = match links::segment_after(link.str(), "regions") {
@@ -47,21 +47,21 @@ impl Anchor {
             Some(region) => Reach::Region(Some(region.into())),
             None => Reach::Zone,
         };
-        Some(Anchor { path, reach })
+        Some(Constraint { path, reach })
     }
 
-    /// A bare name is looked for in each zone's own region, so only a link anchors.
-    pub fn of_regional_link(inputs: &Value, path: impl Into<Path>) -> Option<Anchor> {
+    /// A bare name is looked for in each zone's own region, so only a link is a constraint.
+    pub fn of_regional_link(inputs: &Value, path: impl Into<Path>) -> Option<Constraint> {
         let path = path.into();
         let region = links::segment_after(inputs.at(&path).str(), "regions")?;
         let reach = Reach::Region(Some(region.into()));
-        Some(Anchor { path, reach })
+        Some(Constraint { path, reach })
     }
 
-    pub fn of_address(inputs: &Value, path: impl Into<Path>) -> Option<Anchor> {
+    pub fn of_address(inputs: &Value, path: impl Into<Path>) -> Option<Constraint> {
         let (path, reach) = (path.into(), Reach::Region(None));
         (!inputs.at(&path).is_null() && !inputs.at(&path).is_unknown())
-            .then_some(Anchor { path, reach })
+            .then_some(Constraint { path, reach })
     }
 }
 
@@ -78,7 +78,7 @@ pub fn is_undecided(state: &Value) -> bool {
     is_asked(state)
         && Notes::of(state)
             .unfinished
-            .is_some_and(|work| work.create && !work.remake)
+            .is_some_and(|work| work.create && !work.recreate)
 }
 
 /// For a resource that is about to be made.
@@ -98,7 +98,7 @@ pub fn check(kind: &dyn Kind, config: &Config, checking: &mut Checking) {
     } else {
         inputs["zone"].text()
     };
-    for Anchor { path, reach } in kind.anchors(inputs) {
+    for Constraint { path, reach } in capacity_of(kind).constraints(inputs) {
         match reach {
             Reach::Zone => failures.add(
                 LIST,
@@ -130,36 +130,36 @@ pub fn check(kind: &dyn Kind, config: &Config, checking: &mut Checking) {
 }
 
 /// The `zone` input says where to try first, so it asks for a move only when it is edited.
-pub fn align(site: &Site, sides: &mut Sides) {
-    if sides.is_create() || !site.model().has(LIST) {
+pub fn normalize(handle: &Handle, props: &mut Properties) {
+    if props.is_create() || !handle.model().has(LIST) {
         return;
     }
-    let is_unedited = sides.desired["zone"] == sides.old_inputs["zone"];
-    let is_adopted = sides.declared().is_zero() && may_land_in(&sides.inputs, site.id.zone());
+    let is_unedited = props.desired["zone"] == props.old_inputs["zone"];
+    let is_adopted = props.declared().is_zero() && may_land_in(&props.inputs, handle.id.zone());
     if is_unedited || is_adopted {
-        sides.keep("zone");
+        props.keep("zone");
     }
 }
 
 impl<'a> Work<'a> {
     pub(super) async fn insert_in_some_zone(&mut self) -> Result<()> {
         if !is_asked(&self.edit.inputs) {
-            let advice = other_ways(&self.site);
+            let advice = other_ways(&self.handle);
             return self
                 .insert()
                 .await
                 .map_err(|error| advise_on_stockout(error, advice));
         }
         let (mut tried, mut suggested) = (Vec::new(), BTreeSet::new());
-        for site in self.candidates().await? {
-            engine::enter_phase(format!("creating in {}", site.id.zone()));
-            self.entry.id = site.link();
-            self.site = site;
+        for handle in self.candidates().await? {
+            engine::enter_phase(format!("creating in {}", handle.id.zone()));
+            self.entry.id = handle.link();
+            self.handle = handle;
             let Err(error) = self.insert().await else {
                 if !tried.is_empty() {
-                    let (site, zone) = (&self.site, self.site.id.zone());
+                    let (handle, zone) = (&self.handle, self.handle.id.zone());
                     engine::info(format!(
-                        "{site} is in {zone}, as there was no capacity in {}",
+                        "{handle} is in {zone}, as there was no capacity in {}",
                         tried.join(", ")
                     ));
                 }
@@ -172,7 +172,7 @@ impl<'a> Work<'a> {
                 return Err(error);
             };
             suggested.extend(stockout.zones_available().map(String::from));
-            tried.push(self.site.id.zone().to_owned());
+            tried.push(self.handle.id.zone().to_owned());
             if self.must_record {
                 self.clear_failed_attempt().await?;
             }
@@ -182,7 +182,7 @@ impl<'a> Work<'a> {
             zones if zones.is_empty() => format!("Try later, or add zones to {LIST}"),
             zones => format!("Google reports capacity in {zones}: add to {LIST}, or try later"),
         };
-        let queue = if self.site.spec().api == Api::Tpu {
+        let queue = if self.handle.spec().api == Api::Tpu {
             QUEUE_ADVICE
         } else {
             ""
@@ -194,47 +194,50 @@ impl<'a> Work<'a> {
     }
 
     /// The places to try. A rerun on a machine that has no journal must not make a second resource.
-    async fn candidates(&self) -> Result<Vec<Site<'a>>> {
-        let mut sites = vec![self.site.clone()];
+    async fn candidates(&self) -> Result<Vec<Handle<'a>>> {
+        let mut handles = vec![self.handle.clone()];
         for zone in self.edit.inputs[LIST].texts() {
-            if sites.iter().all(|site| site.id.zone() != zone) {
-                sites.push(Site {
-                    id: self.site.id.clone().with("zone", zone),
-                    ..self.site.clone()
-                });
+            if handles.iter().all(|handle| handle.id.zone() != zone) {
+                handles.push(
+                    self.handle
+                        .with_id(self.handle.id.clone().with("zone", zone)),
+                );
             }
         }
-        for site in &sites {
-            if site.kind.fetch(site).await?.is_some() {
-                return Err(name_taken(site));
+        for handle in &handles {
+            if handle.fetch().await?.is_some() {
+                return Err(name_taken(handle));
             }
         }
-        for site in &sites {
-            if site.kind.is_awaited(site, &self.sides.desired).await? {
-                let zone = site.id.zone();
+        for handle in &handles {
+            if capacity_of(handle.kind)
+                .has_kept_disk(handle, &self.to_insert)
+                .await?
+            {
+                let zone = handle.id.zone();
                 engine::warn(format!(
-                    "{site} can only be made in {zone}, where its kept boot disk is"
+                    "{handle} can only be made in {zone}, where its kept boot disk is"
                 ));
-                return Ok(vec![site.clone()]);
+                return Ok(vec![handle.clone()]);
             }
         }
-        Ok(sites)
+        Ok(handles)
     }
 
     /// The name was free a moment ago and Google accepted our insert, so what has it now is that insert's.
     async fn clear_failed_attempt(&mut self) -> Result<()> {
         // The mark lets "not found" count on the emulator.
-        let is_emulated = self.site.is_emulated();
+        let is_emulated = self.handle.is_emulated();
         Notes::edit(&mut self.state, |notes| notes.emulator = is_emulated);
-        self.discard().await?;
+        self.delete_until_gone().await?;
         self.forget_state();
-        self.disown(&self.entry.request_id.clone().unwrap_or_default());
+        self.note_insert_failed();
         Ok(())
     }
 
     /// An update cannot change the id, and so cannot try another zone.
     pub(super) async fn insert_under_recorded_id(&mut self) -> Result<()> {
-        let advice = match is_asked(&self.edit.inputs) && !self.is_remaking() {
+        let advice = match is_asked(&self.edit.inputs) && !self.is_recreating() {
             true => {
                 ". An interrupted run tied it to this zone: `pulumi up --refresh` tries the others"
             }
@@ -248,8 +251,8 @@ impl<'a> Work<'a> {
 
 const QUEUE_ADVICE: &str = ". A tpu.V2QueuedResource waits for capacity";
 
-fn other_ways(site: &Site) -> String {
-    match (site.model().has(LIST), site.spec().api) {
+fn other_ways(handle: &Handle) -> String {
+    match (handle.model().has(LIST), handle.spec().api) {
         (false, _) => String::new(),
         (true, Api::Tpu) => format!(". {LIST} tries other zones{QUEUE_ADVICE}"),
         (true, _) => format!(". {LIST} tries other zones"),

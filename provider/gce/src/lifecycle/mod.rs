@@ -1,21 +1,32 @@
-//! Check, Diff, Create, Read, Update and Delete, the same for every kind of resource.
-//!
-//! Four laws hold:
-//! 1. An unchanged program never causes a replacement.
-//! 2. After a create or an import, the next preview is empty. Other drift shows and is repaired.
-//! 3. A preview keeps stable outputs known, and marks those that will change as unknown.
-//! 4. Once a resource exists, no failure, timeout or cancel loses its id.
+//! Check, Diff, Create, Read, Update and Delete, the same for every [`Kind`] of resource.
+//! docs/architecture.md has the laws that they keep, and a glossary.
 
 mod create;
 mod delete;
 pub mod fallback;
+mod handle;
+pub mod ids;
+mod insert;
+mod kind;
+pub mod labels;
 pub mod notes;
+mod now;
 mod ownership;
+pub mod peer_state;
 mod planning;
+mod preview;
 mod read;
+pub mod recreate;
 pub mod replacement;
+pub mod shared_list;
+mod spec;
 mod state;
+pub mod steps;
+mod undo;
+mod update;
+mod users;
 mod work;
+mod write;
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -27,15 +38,21 @@ use pulumi_provider::diff::Plan;
 use pulumi_provider::provider::{Call, Checking, Edit, Failure, Live, Recorded, Resource};
 use pulumi_provider::{Model, Value, engine};
 
-use crate::cloud::Cloud;
-use crate::id::{Id, given_part, placeholders};
-use crate::journal;
-use crate::kind::{Kind, Site};
-use crate::labels;
+use crate::cloud::{Cloud, journal};
+use crate::wire::id::{Id, placeholders};
+use handle::Reuse;
+pub use handle::{Handle, RELATED};
+use ids::given_part;
+use kind::capacity_of;
+pub use kind::{Capacity, Kind, Proof};
 use notes::Notes;
+pub use now::Now;
 pub use ownership::name_taken;
 use read::{is_look_up, read};
+pub use spec::{DNS_NAME, Spec, plain_model, resource_model};
+pub use undo::PutBack;
 pub use work::Work;
+pub use write::{Write, not_about_the_resource};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -45,21 +62,16 @@ pub struct Lifecycle {
 }
 
 impl Lifecycle {
-    fn site(&self, id: Id) -> Site<'_> {
-        Site {
-            cloud: &self.cloud,
-            kind: self.kind,
-            id,
-            is_refresh: false,
-        }
+    fn handle(&self, id: Id) -> Handle<'_> {
+        Handle::new(&self.cloud, self.kind, id)
     }
 
-    fn new_site(&self, inputs: &Value) -> Result<Site<'_>> {
-        Ok(self.site(self.kind.id_of(&self.cloud.config, inputs)?))
+    fn new_handle(&self, inputs: &Value) -> Result<Handle<'_>> {
+        Ok(self.handle(self.kind.id_of(&self.cloud.config, inputs)?))
     }
 
-    fn recorded_site(&self, id: &str) -> Result<Site<'_>> {
-        Ok(self.site(self.kind.parse_id(&self.cloud.config, id)?))
+    fn recorded_handle(&self, id: &str) -> Result<Handle<'_>> {
+        Ok(self.handle(self.kind.parse_id(&self.cloud.config, id)?))
     }
 
     /// `.get()` may give a bare name, and the project or zone among its arguments.
@@ -67,19 +79,23 @@ impl Lifecycle {
         let mut arguments = recorded.inputs.clone();
         arguments.insert("name", recorded.id.as_str());
         let is_bare_name = !recorded.id.contains('/') && self.kind.spec().ids.contains(&"{name}");
-        let site = self.new_site(&arguments).ok().filter(|_| is_bare_name);
-        site.map_or_else(|| recorded.id.clone(), |site| site.link())
+        let handle = self.new_handle(&arguments).ok().filter(|_| is_bare_name);
+        handle.map_or_else(|| recorded.id.clone(), |handle| handle.link())
     }
 
     /// The name that a killed run gave this resource.
     fn journalled_name(&self, call: &Call, inputs: &Value) -> Option<String> {
         let mut unnamed = inputs.clone();
         unnamed.insert(self.kind.spec().naming?.property, Value::unknown());
-        let entry =
-            notes::slot(&self.new_site(&unnamed).ok()?, call, journal::Call::Create).read()?;
+        let entry = notes::slot(
+            &self.new_handle(&unnamed).ok()?,
+            call,
+            journal::Call::Create,
+        )
+        .read()?;
         // A service account's id ends in its address.
         Some(
-            self.recorded_site(&entry.id)
+            self.recorded_handle(&entry.id)
                 .ok()?
                 .id
                 .name()
@@ -144,36 +160,36 @@ impl Resource for Lifecycle {
     }
 
     fn plan(&self, call: &Call, edit: &Edit) -> Result<Plan> {
-        let site = self.recorded_site(&edit.old.id)?;
-        let unfinished = notes::unfinished(&site, call, &edit.old.state);
-        Ok(planning::for_engine(&site, edit, unfinished.as_ref()))
+        let handle = self.recorded_handle(&edit.old.id)?;
+        let unfinished = notes::unfinished(&handle, call, &edit.old.state);
+        Ok(planning::for_engine(&handle, edit, unfinished.as_ref()))
     }
 
     fn preview_create(&self, inputs: &Value) -> Result<Value> {
-        let mut site = self.new_site(inputs)?;
+        let mut handle = self.new_handle(inputs)?;
         if fallback::is_asked(inputs) {
-            site.id = site.id.with("zone", "");
+            handle.id = handle.id.with("zone", "");
         }
-        Ok(planning::preview_create(&site, inputs))
+        Ok(preview::create(&handle, inputs))
     }
 
     fn preview_update(&self, call: &Call, edit: &Edit) -> Result<Value> {
-        let site = self.recorded_site(&edit.old.id)?;
-        notes::refuse_emulated(&site, &edit.old.state)?;
-        planning::preview_update(
-            &site,
+        let handle = self.recorded_handle(&edit.old.id)?;
+        notes::refuse_emulated(&handle, &edit.old.state)?;
+        preview::update(
+            &handle,
             edit,
-            notes::unfinished(&site, call, &edit.old.state).as_ref(),
+            notes::unfinished(&handle, call, &edit.old.state).as_ref(),
         )
     }
 
     async fn create(&self, call: &Call, inputs: &Value) -> Result<Live, Failure> {
-        let mut work = Work::to_create(self.new_site(inputs)?, call, inputs);
+        let mut work = Work::to_create(self.new_handle(inputs)?, call, inputs);
         let result = watched(
             &self.cloud,
             call,
             "creating",
-            self.kind.patience(inputs),
+            capacity_of(self.kind).extra_timeout(inputs),
             Box::pin(work.create()),
         )
         .await;
@@ -181,14 +197,14 @@ impl Resource for Lifecycle {
     }
 
     async fn update(&self, call: &Call, edit: &Edit) -> Result<Live, Failure> {
-        let site = self.recorded_site(&edit.old.id)?;
-        notes::refuse_emulated(&site, &edit.old.state)?;
-        let mut work = Work::to_update(site, call, edit);
+        let handle = self.recorded_handle(&edit.old.id)?;
+        notes::refuse_emulated(&handle, &edit.old.state)?;
+        let mut work = Work::to_update(handle, call, edit);
         let result = watched(
             &self.cloud,
             call,
             "updating",
-            self.kind.patience(&edit.inputs),
+            capacity_of(self.kind).extra_timeout(&edit.inputs),
             Box::pin(work.update()),
         )
         .await;
@@ -196,36 +212,39 @@ impl Resource for Lifecycle {
     }
 
     async fn read(&self, call: &Call, recorded: &Recorded) -> Result<Option<Recorded>> {
-        let mut site = self.recorded_site(&self.qualified_id(recorded))?;
-        site.is_refresh = !is_look_up(recorded) && Notes::of(&recorded.state).unfinished.is_none();
-        notes::refuse_emulated(&site, &recorded.state)?;
-        let found = call.bounded(read(&site, call, recorded)).await;
-        found.with_context(|| format!("reading {site}"))
+        let mut handle = self.recorded_handle(&self.qualified_id(recorded))?;
+        if !is_look_up(recorded) && Notes::of(&recorded.state).unfinished.is_none() {
+            handle.reuse = Reuse::Listing;
+        }
+        notes::refuse_emulated(&handle, &recorded.state)?;
+        let found = call.bounded(read(&handle, call, recorded)).await;
+        found.with_context(|| format!("reading {handle}"))
     }
 
     async fn delete(&self, call: &Call, recorded: &Recorded) -> Result<()> {
-        let site = self.recorded_site(&recorded.id)?;
-        notes::refuse_emulated(&site, &recorded.state)?;
+        let handle = self.recorded_handle(&recorded.id)?;
+        notes::refuse_emulated(&handle, &recorded.state)?;
         if let Some(reason) = replacement::deletion_obstacle(&recorded.state) {
-            bail!("{site} cannot be deleted while {reason}");
+            bail!("{handle} cannot be deleted while {reason}");
         }
         if recorded.state["deletionPolicy"].str() == "ABANDON" {
             engine::warn(format!(
-                "deletionPolicy is ABANDON: {site} leaves the stack, and goes on existing"
+                "deletionPolicy is ABANDON: {handle} leaves the stack, and goes on existing"
             ));
         } else {
+            let mut work = Box::new(Work::to_delete(handle.clone(), call, recorded));
             let deleted = watched(
                 &self.cloud,
                 call,
                 "deleting",
                 Duration::ZERO,
-                Box::pin(delete::if_ours(&site, call, recorded)),
+                Box::pin(work.delete(call)),
             )
             .await;
-            deleted.with_context(|| format!("deleting {site}"))?;
+            deleted.with_context(|| format!("deleting {handle}"))?;
         }
-        notes::slot(&site, call, journal::Call::Update).clear();
-        notes::repair_slot(&site, recorded.state["selfLink"].str()).clear();
+        notes::slot(&handle, call, journal::Call::Update).clear();
+        notes::repair_slot(&handle, recorded.state["selfLink"].str()).clear();
         Ok(())
     }
 
@@ -233,7 +252,8 @@ impl Resource for Lifecycle {
         let config = &self.cloud.config;
         // That refresh would use the token of the last run, which has expired.
         config.access_token.is_none()
-            && (self.kind.is_perishable(config, state) || fallback::is_undecided(state))
+            && (capacity_of(self.kind).needs_refresh(config, state)
+                || fallback::is_undecided(state))
     }
 }
 
@@ -243,7 +263,7 @@ async fn watched(
     cloud: &Cloud,
     call: &Call,
     doing: &str,
-    patience: Duration,
+    extra_timeout: Duration,
     work: Pin<Box<impl Future<Output = Result<()>>>>,
 ) -> Result<()> {
     let work = async {
@@ -259,7 +279,7 @@ async fn watched(
         }
     };
     tokio::select! {
-        result = call.bounded_with(patience, work) => result,
+        result = call.bounded_with(extra_timeout, work) => result,
         () = progress => bail!("waited for too long"),
     }
 }

@@ -1,13 +1,13 @@
 //! What the provider notes in state for itself, under the output `__gce`.
 
 use anyhow::{Result, ensure};
-use google_client::{Request, links};
+use google_client::links;
 use pulumi_provider::Value;
 use pulumi_provider::provider::Call;
 use serde::{Deserialize, Serialize};
 
-use crate::journal::{self, Entry, Slot};
-use crate::kind::Site;
+use super::Handle;
+use crate::cloud::journal::{self, Slot};
 
 pub const KEY: &str = "__gce";
 
@@ -29,6 +29,9 @@ pub struct Notes {
     /// The boot disk's resource policies, if it has more than the one that its property can show.
     #[serde(skip_serializing_if = "is_default")]
     pub boot_disk_policies: Vec<String>,
+    /// The same for the VM's own resource policies.
+    #[serde(skip_serializing_if = "is_default")]
+    pub policies: Vec<String>,
     /// When Google is to stop or delete the VM.
     #[serde(skip_serializing_if = "is_default")]
     pub ends_at: String,
@@ -42,8 +45,8 @@ pub struct Unfinished {
     pub create: bool,
     /// That create takes the place of a resource that Google ended. The id stays in the stack even while
     /// nothing has it.
-    #[serde(skip_serializing_if = "is_default")]
-    pub remake: bool,
+    #[serde(rename = "remake", skip_serializing_if = "is_default")]
+    pub recreate: bool,
     /// Inserts that Google never acknowledged. While there are any, a resource of this name is ours
     /// only if one of them made it.
     #[serde(skip_serializing_if = "is_default")]
@@ -79,56 +82,46 @@ impl Notes {
     }
 }
 
-fn cloud_name(site: &Site) -> &'static str {
-    if site.is_emulated() {
+fn cloud_name(handle: &Handle) -> &'static str {
+    if handle.is_emulated() {
         "emulator"
     } else {
         "google"
     }
 }
 
-pub fn slot(site: &Site, call: &Call, of: journal::Call) -> Slot {
-    (site.cloud.journal).slot(
+pub fn slot(handle: &Handle, call: &Call, of: journal::Call) -> Slot {
+    (handle.cloud.journal).slot(
         of,
         &call.urn,
-        &format!("{} {}", cloud_name(site), site.id.project()),
+        &format!("{} {}", cloud_name(handle), handle.id.project()),
     )
 }
 
-pub fn repair_slot(site: &Site, self_link: &str) -> Slot {
-    (site.cloud.journal).slot(
+pub fn repair_slot(handle: &Handle, self_link: &str) -> Slot {
+    (handle.cloud.journal).slot(
         journal::Call::Repair,
         links::relative(self_link),
-        cloud_name(site),
+        cloud_name(handle),
     )
-}
-
-/// Sends a request that takes the resource of `site` from a VM. Its replacement may have the same link or
-/// address, which leaves the VM's inputs unchanged, so the journal tells the VM's next Diff to look.
-pub async fn take_from_vm(site: &Site<'_>, vm: &str, request: Request) -> Result<()> {
-    if !site.cloud.config.read_only {
-        let entry = Entry {
-            id: vm.into(),
-            ..Entry::default()
-        };
-        repair_slot(site, vm).write(entry).await;
-    }
-    site.client().mutate(request).await.map(drop)
 }
 
 /// The work that an earlier run left: what it put in state, and what it journalled before a kill.
-pub fn unfinished(site: &Site, call: &Call, state: &Value) -> Option<Unfinished> {
+pub fn unfinished(handle: &Handle, call: &Call, state: &Value) -> Option<Unfinished> {
     let mut noted = Notes::of(state).unfinished;
-    if repair_slot(site, state["selfLink"].str()).read().is_some() {
+    if repair_slot(handle, state["selfLink"].str())
+        .read()
+        .is_some()
+    {
         noted.get_or_insert_default().is_disturbed = true;
     }
-    let journalled = slot(site, call, journal::Call::Update).read();
-    let Some(entry) = journalled.filter(|entry| entry.id == site.link()) else {
+    let journalled = slot(handle, call, journal::Call::Update).read();
+    let Some(entry) = journalled.filter(|entry| entry.id == handle.link()) else {
         return noted;
     };
     let mut unfinished = noted.unwrap_or_default();
-    unfinished.create |= entry.request_id.is_some() || entry.remake;
-    unfinished.remake |= entry.remake;
+    unfinished.create |= entry.request_id.is_some() || entry.recreate;
+    unfinished.recreate |= entry.recreate;
     if !unfinished.request_ids.is_empty() {
         unfinished.request_ids.extend(entry.request_id);
     }
@@ -136,19 +129,19 @@ pub fn unfinished(site: &Site, call: &Call, state: &Value) -> Option<Unfinished>
     Some(unfinished)
 }
 
-pub fn refuse_emulated(site: &Site, state: &Value) -> Result<()> {
+pub fn refuse_emulated(handle: &Handle, state: &Value) -> Result<()> {
     ensure!(
-        site.is_emulated() || !Notes::of(state).emulator,
-        "{site} was made on the emulator, and this run would talk to Google Cloud: set \
+        handle.is_emulated() || !Notes::of(state).emulator,
+        "{handle} was made on the emulator, and this run would talk to Google Cloud: set \
          GCE_EMULATOR_HOST again, or use another stack"
     );
     Ok(())
 }
 
 /// The emulator knows nothing of a real resource, so its "not found" must not drop one from state.
-pub fn trust_absence(site: &Site, state: &Value) -> Result<()> {
+pub fn trust_absence(handle: &Handle, state: &Value) -> Result<()> {
     ensure!(
-        !site.is_emulated() || Notes::of(state).emulator,
+        !handle.is_emulated() || Notes::of(state).emulator,
         "it was not made on the emulator, which does not have it: unset GCE_EMULATOR_HOST to work \
          on this stack"
     );

@@ -6,13 +6,13 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use google_client::error::ApiError;
+use google_client::error::{ApiError, Cause, cause_of};
+use google_client::{Operation, Retries};
 use pulumi_provider::provider::{Call, Recorded};
 use pulumi_provider::{Value, engine};
 
 use super::notes::{self, Unfinished};
-use super::{fallback, planning};
-use crate::kind::{Proof, Site};
+use super::{Handle, Proof, fallback, planning};
 
 /// A flex-start insert may wait for hours, which a refresh should not.
 const ZONE_ANSWER_TIME: Duration = Duration::from_secs(180);
@@ -26,15 +26,15 @@ impl std::fmt::Display for NameTaken {
     }
 }
 
-pub fn name_taken(site: &Site) -> anyhow::Error {
+pub fn name_taken(handle: &Handle) -> anyhow::Error {
     anyhow!(NameTaken(format!(
         "{id} already exists, and nothing shows that this stack made it. To manage it, run `pulumi \
          import {package}:{token} NAME {id}` with this resource's name in the program. To replace one that \
          the stack holds under this name, set the deleteBeforeReplace option. Otherwise choose \
          another name",
-        id = site.id,
-        package = site.cloud.config.role.name(),
-        token = site.spec().token,
+        id = handle.id,
+        package = handle.cloud.config.role.name(),
+        token = handle.spec().token,
     )))
 }
 
@@ -44,14 +44,40 @@ pub(super) enum Ownership {
     Absent,
 }
 
+/// The operation that an insert with `request_id` began, if that can still be shown.
+pub(super) async fn find_insert(
+    handle: &Handle<'_>,
+    desired: &Value,
+    request_id: &str,
+) -> Result<Option<Operation>> {
+    let client = handle.client();
+    if handle.kind.proof(desired) != Proof::Replay {
+        return client
+            .operation_of_request(&handle.id.scope(), request_id)
+            .await;
+    }
+    // While the resource exists, a repeat makes nothing: Google answers with the first operation, or says that the
+    // name is taken.
+    let mut retries = Retries::default();
+    while handle.fetch().await?.is_some() {
+        let request = handle.kind.insert_request(handle, desired).await?;
+        match client.begin(request, request_id).await {
+            Err(error) if cause_of(&error) == Some(Cause::AlreadyExists) => break,
+            Err(error) if client.pause_before_rebuild(&mut retries, &error).await => {}
+            result => return result.map(Some),
+        }
+    }
+    Ok(None)
+}
+
 /// Whether one of these inserts made the resource that now has the id. Waits for it to end.
 pub(super) async fn ownership(
-    site: &Site<'_>,
+    handle: &Handle<'_>,
     desired: &Value,
     request_ids: &[String],
 ) -> Result<Ownership> {
-    if site.kind.proof(desired) != Proof::RequestId {
-        let exists = site.kind.fetch(site).await?.is_some();
+    if matches!(handle.kind.proof(desired), Proof::Absence | Proof::Needless) {
+        let exists = handle.fetch().await?.is_some();
         return Ok(if exists {
             Ownership::Ours
         } else {
@@ -60,9 +86,9 @@ pub(super) async fn ownership(
     }
     let mut made = Vec::new();
     for request_id in request_ids {
-        if let Some(operation) = site.kind.find_insert(site, desired, request_id).await? {
+        if let Some(operation) = find_insert(handle, desired, request_id).await? {
             let begun = operation.target_id().map(String::from);
-            match site.client().finish(operation).await {
+            match handle.client().finish(operation).await {
                 Ok(done) => made.push(done.target_id().map(String::from)),
                 // A failed operation proves something only if it names what it left behind.
                 Err(error) if error.is::<ApiError>() => made.extend(begun.map(Some)),
@@ -70,7 +96,7 @@ pub(super) async fn ownership(
             }
         }
     }
-    let Some(raw) = site.kind.fetch(site).await? else {
+    let Some(raw) = handle.fetch().await? else {
         return Ok(Ownership::Absent);
     };
     Ok(
@@ -86,42 +112,43 @@ pub(super) async fn ownership(
 
 /// Some resources, such as an attachment, do not show until their operation ends.
 pub(super) async fn await_accepted(
-    site: &Site<'_>,
+    handle: &Handle<'_>,
     desired: &Value,
     unfinished: &Unfinished,
 ) -> Result<()> {
     if let Some(request_id) = &unfinished.accepted_request_id
-        && site.kind.fetch(site).await?.is_none()
+        && handle.fetch().await?.is_none()
     {
-        ownership(site, desired, std::slice::from_ref(request_id)).await?;
+        ownership(handle, desired, std::slice::from_ref(request_id)).await?;
     }
     Ok(())
 }
 
 /// False for an id in state whose insert was never acknowledged, and made nothing.
-pub async fn is_ours(site: &Site<'_>, call: &Call, recorded: &Recorded) -> Result<bool> {
+pub async fn is_ours(handle: &Handle<'_>, call: &Call, recorded: &Recorded) -> Result<bool> {
     let Some(unfinished) =
-        notes::unfinished(site, call, &recorded.state).filter(|work| work.create)
+        notes::unfinished(handle, call, &recorded.state).filter(|work| work.create)
     else {
         return Ok(true);
     };
-    let desired = planning::to_create(site, &recorded.inputs).desired;
-    await_accepted(site, &desired, &unfinished).await?;
+    let desired = planning::to_create(handle, &recorded.inputs).desired;
+    await_accepted(handle, &desired, &unfinished).await?;
     // If the zone turns the insert down, this read frees the next create to try the others.
     if fallback::is_undecided(&recorded.state)
         && let Some(request_id) = unfinished.accepted_request_id
     {
         let request_ids = [request_id];
-        let ended = tokio::time::timeout(ZONE_ANSWER_TIME, ownership(site, &desired, &request_ids));
+        let ended =
+            tokio::time::timeout(ZONE_ANSWER_TIME, ownership(handle, &desired, &request_ids));
         ended.await.ok().transpose()?;
     }
     if unfinished.request_ids.is_empty() {
         return Ok(true);
     }
-    match ownership(site, &desired, &unfinished.request_ids).await? {
+    match ownership(handle, &desired, &unfinished.request_ids).await? {
         Ownership::Ours => return Ok(true),
-        Ownership::Unproven => engine::warn(format!("{}. It is left alone", name_taken(site))),
-        Ownership::Absent => notes::trust_absence(site, &recorded.state)?,
+        Ownership::Unproven => engine::warn(format!("{}. It is left alone", name_taken(handle))),
+        Ownership::Absent => notes::trust_absence(handle, &recorded.state)?,
     }
     Ok(false)
 }

@@ -2,64 +2,63 @@
 
 use google_client::links;
 use pulumi_provider::Value;
-use pulumi_provider::diff::{Plan, Sides};
+use pulumi_provider::diff::{Plan, Properties};
 use pulumi_provider::model::Effect;
 
-use super::fallback;
-use crate::id::given_part;
-use crate::kind::Site;
+use super::ids::given_part;
+use super::{Handle, fallback};
 
 /// Settles the order of a plan that replaces, and says what the replacement costs.
-pub(super) fn arrange(site: &Site, sides: &Sides, plan: &mut Plan) {
+pub(super) fn arrange(handle: &Handle, props: &Properties, plan: &mut Plan) {
     let causes = plan.paths(|change| change.effect == Effect::Replace);
-    if let Some(losses) = site.kind.losses(&sides.state) {
+    if let Some(losses) = handle.kind.losses(&props.state) {
         plan.warnings.push(format!(
-            "changing {causes} replaces {site}, which destroys {losses}"
+            "changing {causes} replaces {handle}, which destroys {losses}"
         ));
     }
-    plan.delete_first = keeps_name(site, sides);
-    let (config, contested) = (&site.cloud.config, site.kind.contested(sides));
-    if let Some(held) = contested
+    plan.delete_first = keeps_name(handle, props);
+    let (config, conflict) = (&handle.cloud.config, handle.kind.conflict(props));
+    if let Some(held) = conflict
         .as_ref()
         .filter(|_| !plan.delete_first && !config.releases_held_resources())
     {
         plan.warnings.push(format!(
-            "{site} holds {held}, so making its replacement first will fail: set the deleteBeforeReplace option, or {}",
+            "{handle} holds {held}, so making its replacement first will fail: set the deleteBeforeReplace option, or {}",
             config.how_to_release()
         ));
-    } else if let Some(held) = contested {
+    } else if let Some(held) = conflict {
         plan.delete_first = true;
-        let risk = if site.kind.holds_capacity() {
+        let risk = if handle.kind.capacity().is_some() {
             ". Its capacity may not come back"
         } else {
             ""
         };
         plan.warnings.push(format!(
-            "{site} holds {held}, so it is deleted before its replacement is made{risk}"
+            "{handle} holds {held}, so it is deleted before its replacement is made{risk}"
         ));
     }
-    if let Some(reason) = deletion_obstacle(&sides.state) {
+    if let Some(reason) = deletion_obstacle(&props.state) {
         plan.warnings
-            .push(format!("replacing {site} will fail while {reason}"));
+            .push(format!("replacing {handle} will fail while {reason}"));
     }
 }
 
 /// Whether the replacement may want the id that the old resource holds.
-pub fn keeps_name(site: &Site, sides: &Sides) -> bool {
-    let config = &site.cloud.config;
-    let is_generated = site
+pub fn keeps_name(handle: &Handle, props: &Properties) -> bool {
+    let config = &handle.cloud.config;
+    let is_generated = handle
         .spec()
         .naming
-        .is_some_and(|rule| rule.is_generated(&sides.inputs));
+        .is_some_and(|rule| rule.is_generated(&props.inputs));
     !is_generated
-        && site.kind.keeps_tail(sides)
-        && site.id.parts().all(|(part, old)| {
-            let new = given_part(site.spec(), &sides.inputs, part).or(config.default_for(part));
+        && handle.kind.keeps_id_suffix(props)
+        && handle.id.parts().all(|(part, old)| {
+            let new = given_part(handle.spec(), &props.inputs, part).or(config.default_for(part));
             // A part that is unknown, or that no input gives, may well stay the same.
             new.is_none_or(|new| match part {
                 _ if new.is_empty() => true,
                 "project" => links::may_be_same_project(new, old),
-                "zone" if fallback::may_land_in(&sides.inputs, old) => true,
+                "zone" if fallback::may_land_in(&props.inputs, old) => true,
                 _ => links::last_segment(new) == old,
             })
         })
@@ -76,7 +75,7 @@ pub(super) fn deletion_obstacle(state: &Value) -> Option<&'static str> {
 }
 
 /// A disk that is in both lists, unless both only read it. `key` is where an item names its disk.
-pub fn contested_disk(needed: &[Value], held: &[Value], key: &str) -> Option<String> {
+pub fn conflicting_disk(needed: &[Value], held: &[Value], key: &str) -> Option<String> {
     let is_shared = |new: &Value, old: &Value| {
         let is_read_only = [new, old]
             .iter()

@@ -6,13 +6,12 @@ use pulumi_provider::{Value, engine, outputs};
 use serde_json::{Value as Json, json};
 
 use super::notes::Notes;
-use crate::kind::Site;
-use crate::labels;
-use crate::peer::{self, Role};
+use super::{Handle, labels, peer_state};
+use crate::cloud::Role;
 
 /// What Google reports of the resource.
-pub async fn observe(site: &Site<'_>, raw: &Json, prior: &Value) -> Result<Value> {
-    let mut state = site.kind.observe(site, raw, prior).await?;
+pub async fn read(handle: &Handle<'_>, raw: &Json, prior: &Value) -> Result<Value> {
+    let mut state = handle.kind.read_state(handle, raw, prior).await?;
     let earlier = Notes::of(prior);
     Notes::edit(&mut state, |notes| {
         notes.emulator = earlier.emulator;
@@ -22,19 +21,19 @@ pub async fn observe(site: &Site<'_>, raw: &Json, prior: &Value) -> Result<Value
 }
 
 /// The outputs for an observation. `prior` supplies what Google does not report.
-pub fn complete(site: &Site, observed: &Value, inputs: &Value, prior: &Value) -> Value {
+pub fn complete(handle: &Handle, observed: &Value, inputs: &Value, prior: &Value) -> Value {
     let mut state = observed.clone();
-    outputs::arrange(&site.model().fields, &mut state, inputs);
-    outputs::restore_blocks(&site.model().fields, &mut state, inputs);
-    outputs::keep(&site.model().fields, &mut state, prior);
-    present(site, &mut state, inputs, prior);
+    outputs::arrange(&handle.model().fields, &mut state, inputs);
+    outputs::restore_blocks(&handle.model().fields, &mut state, inputs);
+    outputs::keep(&handle.model().fields, &mut state, prior);
+    shape_outputs(handle, &mut state, inputs, prior);
     state
 }
 
-/// Finishes state that is in the terms of `Kind::align`.
-pub fn present(site: &Site, state: &mut Value, inputs: &Value, prior: &Value) {
-    let model = site.model();
-    for (part, value) in site.id.parts().filter(|(part, _)| model.has(part)) {
+/// Finishes state that is in the terms of `Kind::normalize`.
+pub fn shape_outputs(handle: &Handle, state: &mut Value, inputs: &Value, prior: &Value) {
+    let model = handle.model();
+    for (part, value) in handle.id.parts().filter(|(part, _)| model.has(part)) {
         if state[part].is_null() || ["project", "region", "zone"].contains(&part) {
             state.insert(
                 part,
@@ -51,42 +50,42 @@ pub fn present(site: &Site, state: &mut Value, inputs: &Value, prior: &Value) {
         state.insert("project", &prior["project"]);
     }
     if model.has("deletionPolicy") && state["deletionPolicy"].is_null() {
-        state.insert("deletionPolicy", default_deletion_policy(site));
+        state.insert("deletionPolicy", default_deletion_policy(handle));
     }
     if model.has("effectiveLabels") {
-        labels::present(state, inputs, &prior["pulumiLabels"]);
+        labels::shape_outputs(state, inputs, &prior["pulumiLabels"]);
     }
-    site.kind.present(state, inputs);
+    handle.kind.shape_outputs(state, inputs);
     outputs::fill(&model.fields, state);
 }
 
 /// Stands in for the prior state once `desired` has been carried out.
-pub fn as_applied(site: &Site, desired: &Value, prior: &Value) -> Value {
-    let mut applied = outputs::overlay(&site.model().fields, desired, prior);
+pub fn as_applied(handle: &Handle, desired: &Value, prior: &Value) -> Value {
+    let mut applied = outputs::overlay(&handle.model().fields, desired, prior);
     applied.insert(super::notes::KEY, &prior[super::notes::KEY]);
     applied.insert(
         "pulumiLabels",
-        labels::from_provider(&site.cloud.config, &desired["labels"], false),
+        labels::from_provider(&handle.cloud.config, &desired["labels"], false),
     );
     applied
 }
 
-pub fn default_deletion_policy(site: &Site) -> Value {
-    json!(site.cloud.config.deletion_policy.unwrap_or_default()).into()
+pub fn default_deletion_policy(handle: &Handle) -> Value {
+    json!(handle.cloud.config.deletion_policy.unwrap_or_default()).into()
 }
 
 /// The least that a program needs to say to describe `state`.
-pub fn to_import(site: &Site, state: &Value) -> Value {
-    let model = site.model();
+pub fn to_import(handle: &Handle, state: &Value) -> Value {
+    let model = handle.model();
     let mut described = state.clone();
     described.remove("deletionPolicy");
     if model.has("effectiveLabels") {
-        described.insert("labels", labels::to_import(&site.cloud.config, state));
+        described.insert("labels", labels::to_import(&handle.cloud.config, state));
     }
     let mut inputs = outputs::as_inputs(&model.fields, &described);
-    site.kind.trim_import(state, &mut inputs);
-    if site.cloud.config.role == Role::Gcp {
-        peer::state::trim_import(&mut inputs);
+    handle.kind.trim_import(state, &mut inputs);
+    if handle.cloud.config.role == Role::Gcp {
+        peer_state::trim_import(&mut inputs);
     }
     warn_of_misprints(&inputs);
     inputs.insert(IMPORTED, true);

@@ -117,7 +117,7 @@ impl Tokens {
 }
 
 async fn fetch_with_retries(http: &reqwest::Client, settings: &Settings) -> Result<Token> {
-    let mut retries = Retries::new();
+    let mut retries = Retries::default();
     loop {
         let result = fetch(http, settings).await;
         let error = result

@@ -17,6 +17,8 @@ pub use values::{derive, each, either, join, or, when};
 pub struct Component {
     /// Without the package's name: `components/computeVm:ComputeVm`.
     pub token: &'static str,
+    /// The inputs that its description shows, as JSON.
+    pub example: &'static str,
     pub inputs: LazyLock<Model>,
     pub outputs: LazyLock<Model>,
     /// Reports contradictions among clean inputs, before defaults are written.

@@ -47,7 +47,7 @@ fn as_written(inputs: &Json) -> Json {
 fn is_served(token: &str) -> bool {
     token
         .strip_prefix("gcp:")
-        .and_then(pulumi_gce::provider::kind_of)
+        .and_then(pulumi_gce::resources::kind_of)
         .is_some()
 }
 

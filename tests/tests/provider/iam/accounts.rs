@@ -95,7 +95,7 @@ async fn a_bad_account_id_fails_the_preview() {
     }
 }
 
-struct Account;
+pub struct Account;
 
 impl Subject for Account {
     fn program(&self) -> Program {
@@ -122,8 +122,8 @@ impl Swept for Account {
         json!({ "accountId": "trainer" })
     }
 
-    fn update(&self) -> Json {
-        json!({ "displayName": "Trainer", "disabled": true })
+    fn updates(&self) -> Json {
+        json!([[{}, { "displayName": "Trainer", "disabled": true }]])
     }
 
     fn replacement(&self) -> Json {
@@ -148,9 +148,4 @@ impl Swept for Account {
 #[test]
 fn each_input_has_the_effect_that_it_declares() {
     assert_every_input(&Account);
-}
-
-#[test]
-fn an_account_survives_the_sweep() {
-    sweep(&Account);
 }

@@ -7,12 +7,12 @@ const LOGIN: &str = "roles/compute.osLogin";
 const ADA: &str = "user:ada@example.com";
 const OPS: &str = "group:ops@example.com";
 
-fn member() -> Program {
+pub fn member() -> Program {
     let inputs = json!({ "zone": ZONE, "instanceName": "bastion", "role": LOGIN, "member": OPS });
     Program::new("gce:compute/instanceIAMMember:InstanceIAMMember", inputs)
 }
 
-fn binding() -> Program {
+pub fn binding() -> Program {
     let program = member().without("member").with("members", json!([OPS]));
     Program {
         token: "gce:compute/instanceIAMBinding:InstanceIAMBinding",
@@ -24,7 +24,7 @@ fn policy_data(who: &str) -> String {
     json!({ "bindings": [{ "role": LOGIN, "members": [who] }] }).to_string()
 }
 
-fn policy() -> Program {
+pub fn policy() -> Program {
     let inputs = json!({ "zone": ZONE, "instanceName": "bastion", "policyData": policy_data(OPS) });
     Program::new("gce:compute/instanceIAMPolicy:InstanceIAMPolicy", inputs)
 }
@@ -200,7 +200,7 @@ async fn a_bad_role_member_or_policy_fails_the_preview() {
     );
 }
 
-struct Access(fn() -> Program);
+pub struct Access(pub fn() -> Program);
 
 impl Subject for Access {
     fn program(&self) -> Program {
@@ -243,7 +243,7 @@ impl Swept for Access {
         json!({})
     }
 
-    fn update(&self) -> Json {
+    fn updates(&self) -> Json {
         let updates = [
             ("members", json!([ADA])),
             ("policyData", json!(policy_data(ADA))),
@@ -251,7 +251,10 @@ impl Swept for Access {
         let update = updates
             .into_iter()
             .find(|(key, _)| self.0().inputs[*key].is_set());
-        update.map_or(Json::Null, |(key, value)| json!({ key: value }))
+        update
+            .into_iter()
+            .map(|(key, value)| json!([{}, { key: value }]))
+            .collect()
     }
 
     fn replacement(&self) -> Json {
@@ -277,19 +280,4 @@ fn each_input_has_the_effect_that_it_declares() {
     for program in [member, binding, policy] {
         assert_every_input(&Access(program));
     }
-}
-
-#[test]
-fn a_member_survives_the_sweep() {
-    sweep(&Access(member));
-}
-
-#[test]
-fn a_binding_survives_the_sweep() {
-    sweep(&Access(binding));
-}
-
-#[test]
-fn a_policy_survives_the_sweep() {
-    sweep(&Access(policy));
 }

@@ -1,3 +1,3 @@
-mod accounts;
-mod instance_access;
-mod tags;
+pub mod accounts;
+pub mod instance_access;
+pub mod tags;

@@ -61,7 +61,7 @@ async fn a_malformed_tag_parent_or_location_fails_the_preview() {
     }
 }
 
-struct TagBinding;
+pub struct TagBinding;
 
 impl Subject for TagBinding {
     fn program(&self) -> Program {
@@ -102,10 +102,6 @@ impl Swept for TagBinding {
         json!({})
     }
 
-    fn update(&self) -> Json {
-        Json::Null
-    }
-
     fn replacement(&self) -> Json {
         json!({ "tagValue": "tagValues/12" })
     }
@@ -122,11 +118,6 @@ impl Swept for TagBinding {
 #[test]
 fn each_input_has_the_effect_that_it_declares() {
     assert_every_input(&TagBinding);
-}
-
-#[test]
-fn a_tag_binding_survives_the_sweep() {
-    sweep(&TagBinding);
 }
 
 #[tokio::test(start_paused = true)]

@@ -412,7 +412,7 @@ async fn an_address_that_cannot_be_had_leaves_the_old_one_in_place() {
         .up()
         .await
         .unwrap_err();
-    assert_says!(refusal, "natIp", "old address was put back");
+    assert_says!(refusal, "natIp", "Undone: removing the external address");
     assert_eq!(
         vm.actual().await["networkInterfaces"][0]["accessConfigs"][0]["natIP"],
         reserved

@@ -109,7 +109,8 @@ async fn any_input_may_be_unknown_in_a_preview() {
     let cloud = Cloud::start().await;
     let program = with_external_address();
     let mut existing = cloud.create(program.clone()).await;
-    let model = &pulumi_gce::kind::Kind::spec(&pulumi_gce::compute::instance::PLAIN).model;
+    let model =
+        &pulumi_gce::lifecycle::Kind::spec(&pulumi_gce::resources::compute::instance::PLAIN).model;
     for (path, _) in model
         .all_fields()
         .into_iter()

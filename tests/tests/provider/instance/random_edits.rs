@@ -1,6 +1,9 @@
 //! Seeded random sequences of edits. The VM's numeric id changes only when the preview said "replace".
 
+use std::collections::BTreeSet;
+
 use super::*;
+use crate::fault_sweep::machines::add_vm_fixtures;
 
 const SEEDS: u64 = 12;
 const UPS: usize = 10;
@@ -15,7 +18,22 @@ fn choices() -> Vec<Vec<Json>> {
             .map(|value| json!({ path: value }))
             .collect()
     };
-    let hardware = |machine_type: &str, gpus: Json| json!({ "machineType": machine_type, "guestAccelerators": gpus });
+    let hardware = |machine_type: &str, gpus: Json| {
+        json!({
+            "machineType": machine_type,
+            "guestAccelerators": gpus,
+            "minCpuPlatform": "Automatic",
+            "advancedMachineFeatures": null,
+            "bootDisk.initializeParams.type": "pd-balanced",
+            "bootDisk.initializeParams.provisionedIops": null,
+        })
+    };
+    let n2 = |changes: Json| crate::plain::joined(hardware("n2-standard-4", json!([])), changes);
+    let hyperdisk = |iops: u32| {
+        n2(
+            json!({ "bootDisk.initializeParams.type": "hyperdisk-balanced", "bootDisk.initializeParams.provisionedIops": iops }),
+        )
+    };
     let t4 = |count: u32| json!([{ "type": "nvidia-tesla-t4", "count": count }]);
     let place = |network: Json, subnetwork: &str| json!({ "networkInterfaces[0].network": network, "networkInterfaces[0].subnetwork": subnetwork });
     vec![
@@ -26,6 +44,10 @@ fn choices() -> Vec<Vec<Json>> {
             hardware("n1-standard-4", t4(1)),
             hardware("n1-standard-8", t4(2)),
             hardware("g2-standard-4", json!(null)),
+            n2(json!({ "minCpuPlatform": "Intel Ice Lake" })),
+            n2(json!({ "advancedMachineFeatures": { "threadsPerCore": 1 } })),
+            hyperdisk(3000),
+            hyperdisk(4000),
         ],
         vec![
             place(json!("default"), "default"),
@@ -53,6 +75,14 @@ fn choices() -> Vec<Vec<Json>> {
             json!([null, { "a": "1" }]),
         ),
         each("bootDisk.deviceName", json!([null, "boot"])),
+        each("bootDisk.autoDelete", json!([null, false])),
+        each(
+            "bootDisk.initializeParams.resourcePolicies",
+            json!([null, "daily", "nightly"]),
+        ),
+        each("resourcePolicies", json!([null, "mornings", "evenings"])),
+        each("deletionProtection", json!([null, true])),
+        each(SIZE, json!([null, 30])),
         each(
             "shieldedInstanceConfig",
             json!([null, { "enableSecureBoot": true }, {}]),
@@ -76,6 +106,18 @@ fn choices() -> Vec<Vec<Json>> {
     ]
 }
 
+#[test]
+fn every_step_of_a_vm_has_a_choice() {
+    let choices = choices().concat();
+    let paths = choices
+        .iter()
+        .flat_map(|choice| choice.as_object().unwrap().keys());
+    let reached: BTreeSet<_> = paths
+        .filter_map(|path| step_at(&instance(), path))
+        .collect();
+    assert_eq!(reached, declared_steps(&instance()));
+}
+
 #[tokio::test(start_paused = true)]
 async fn the_vm_is_replaced_only_when_the_preview_says_so() {
     let groups = choices();
@@ -89,19 +131,30 @@ async fn the_vm_is_replaced_only_when_the_preview_says_so() {
         cloud
             .add_subnetwork("other", "10.9.0.0/24", json!({}))
             .await;
+        let policies =
+            instance().with("names", json!(["daily", "nightly", "mornings", "evenings"]));
+        add_vm_fixtures(&cloud, [&policies; 2]).await;
+        // A VM of a fixed name would start from the boot disk that the one before it left behind.
+        let name = (seed % 2 == 0).then_some("web");
+        let program = instance().stoppable().with("name", name);
         let mut vm = cloud
-            .create(
-                instance()
-                    .stoppable()
-                    .with("name", "web")
-                    .with("bootDisk.initializeParams.type", "pd-balanced"),
-            )
+            .create(program.with("bootDisk.initializeParams.type", "pd-balanced"))
             .await;
         for _ in 0..UPS {
+            let mut edited = vm.program.clone();
             for _ in 0..random.usize(1..6) {
                 let group = random.choice(&groups).unwrap();
-                vm.program = vm.program.clone().with_all(random.choice(group).unwrap());
+                edited = edited.with_all(random.choice(group).unwrap());
             }
+            if name.is_some() {
+                edited = edited.without("bootDisk.autoDelete");
+            }
+            // Protection lasts for one run, so that it blocks no replacement.
+            if vm.program.inputs["deletionProtection"].is_true() {
+                vm.unset("deletionProtection").up().await.unwrap();
+                edited = edited.without("deletionProtection");
+            }
+            vm.program = edited;
             println!("seed {seed}: {}", vm.program.inputs.to_json());
             let before = vm.actual().await;
             let preview = vm.up().await.unwrap();

@@ -6,7 +6,7 @@ fn address() -> Program {
     Program::new("gce:compute/address:Address", json!({ "region": REGION }))
 }
 
-fn subject() -> Plain {
+pub fn subject() -> Plain {
     let internal = json!({ "addressType": "INTERNAL" });
     let range = json!({ "addressType": "INTERNAL", "purpose": "IPSEC_INTERCONNECT", "network": "default", "prefixLength": 29 });
     let dual = json!({
@@ -34,12 +34,21 @@ fn subject() -> Plain {
             "ipCollection": [{}, "own"],
         }),
         unemulated: &["ipCollection"],
-        update: json!({ "labels.v": "2" }),
+        updates: json!([[{}, { "labels.v": "2" }]]),
+        user: Some(|address| {
+            instance().with(
+                "networkInterfaces[0].accessConfigs",
+                json!([{ "natIp": address.output("address") }]),
+            )
+        }),
         replacement: json!({ "description": "new" }),
     }
 }
 
-covers_every_input_and_fault!(subject());
+#[test]
+fn every_input_has_its_declared_effect() {
+    assert_every_input(&subject());
+}
 
 #[tokio::test(start_paused = true)]
 async fn replacing_an_external_address_takes_it_from_its_vm_and_spares_the_vm() {

@@ -11,7 +11,7 @@ fn firewall() -> Program {
     Program::new("gce:compute/firewall:Firewall", inputs)
 }
 
-fn subject() -> Plain {
+pub fn subject() -> Plain {
     let denying = json!({ "allows": null, "denies": [{ "protocol": "tcp" }] });
     let account = json!(["app@test-project.iam.gserviceaccount.com"]);
     Plain {
@@ -36,12 +36,16 @@ fn subject() -> Plain {
             "logConfig.metadata": [{}, "EXCLUDE_ALL_METADATA"],
         }),
         unemulated: &[],
-        update: json!({ "priority": 5 }),
+        updates: json!([[{}, { "priority": 5 }]]),
+        user: None,
         replacement: json!({ "direction": "EGRESS" }),
     }
 }
 
-covers_every_input_and_fault!(subject());
+#[test]
+fn every_input_has_its_declared_effect() {
+    assert_every_input(&subject());
+}
 
 #[tokio::test(start_paused = true)]
 async fn rules_ports_and_ranges_are_sets() {

@@ -25,7 +25,7 @@ fn subject() -> Plain {
         program: group(),
         collection: "zones/us-central1-a/instanceGroups",
         needs: json!([vm("one")]),
-        samples_need: json!([]),
+        samples_need: json!([vm("two")]),
         samples: json!({
             "instances": [{}, ["one"]],
             "memberIds": [{}, ["1"]],
@@ -34,7 +34,8 @@ fn subject() -> Plain {
             "network": [{}, "default"],
         }),
         unemulated: &[],
-        update: json!({ "instances": [], "namedPorts": [{ "name": "http", "port": 80 }] }),
+        updates: json!([[{}, { "instances": ["two"], "namedPorts": [{ "name": "http", "port": 80 }] }]]),
+        user: None,
         replacement: json!({ "description": "new" }),
     }
 }
@@ -44,13 +45,12 @@ fn every_input_has_its_declared_effect() {
     assert_every_input(&subject());
 }
 
-#[test]
-fn it_survives_faults_at_every_request() {
+pub fn with_a_member() -> Plain {
     let program = group().with("instances", json!(["one"]));
-    sweep(&Plain {
+    Plain {
         program,
         ..subject()
-    });
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,5 +1,6 @@
-mod address;
-mod firewall;
-mod instance_group;
-mod network;
-mod subnetwork;
+pub mod address;
+pub mod firewall;
+pub mod health_check;
+pub mod instance_group;
+pub mod network;
+pub mod subnetwork;

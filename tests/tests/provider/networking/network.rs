@@ -9,7 +9,7 @@ fn network() -> Program {
     )
 }
 
-fn subject() -> Plain {
+pub fn subject() -> Plain {
     let standard = json!({ "bgpBestPathSelectionMode": "STANDARD" });
     Plain {
         program: network(),
@@ -28,12 +28,16 @@ fn subject() -> Plain {
             "bgpInterRegionCost": [standard, "ADD_COST_TO_MED"],
         }),
         unemulated: &[],
-        update: json!({ "routingMode": "GLOBAL" }),
+        updates: json!([[{}, { "routingMode": "GLOBAL" }]]),
+        user: None,
         replacement: json!({ "description": "new" }),
     }
 }
 
-covers_every_input_and_fault!(subject());
+#[test]
+fn every_input_has_its_declared_effect() {
+    assert_every_input(&subject());
+}
 
 #[tokio::test(start_paused = true)]
 async fn a_network_has_automatic_subnetworks_by_default() {

@@ -11,7 +11,7 @@ fn range(name: &str, block: &str) -> Json {
     json!({ "rangeName": name, "ipCidrRange": block })
 }
 
-fn subject() -> Plain {
+pub fn subject() -> Plain {
     let pods = json!({ "secondaryIpRanges": [range("pods", "10.9.0.0/24")] });
     let logs = json!({ "logConfig": {} });
     let reserved =
@@ -56,12 +56,20 @@ fn subject() -> Plain {
             "internalIpv6Prefix",
             "secondaryIpRanges[0].ipVersion",
         ],
-        update: json!({ "ipCidrRange": "10.8.0.0/23", "logConfig": {} }),
+        updates: json!([
+            [{}, { "ipCidrRange": "10.8.0.0/23", "logConfig": {} }],
+            [{ "network": "lab" }, { "privateIpGoogleAccess": true, "stackType": "IPV4_IPV6", "ipv6AccessType": "INTERNAL" }],
+            [pods, { "secondaryIpRanges": [range("pods", "10.9.0.0/23")] }],
+        ]),
+        user: None,
         replacement: json!({ "description": "new" }),
     }
 }
 
-covers_every_input_and_fault!(subject());
+#[test]
+fn every_input_has_its_declared_effect() {
+    assert_every_input(&subject());
+}
 
 #[tokio::test(start_paused = true)]
 async fn a_range_that_narrows_replaces_and_deletes_first() {

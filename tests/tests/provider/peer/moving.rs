@@ -157,7 +157,7 @@ async fn what_we_write_keeps_the_peers_bookkeeping_and_drops_its_delta() {
         }
         assert_eq!(
             [
-                vm.output("id"),
+                vm.stored.state["id"].to_json(),
                 vm.output("__meta"),
                 vm.output("__pulumi_raw_state_delta")
             ],

@@ -42,10 +42,17 @@ fn samples(kms: &str, hyperdisk: &str) -> Json {
     .fold(own, joined)
 }
 
-mod zonal {
+fn attached_to_vm(disk: &Resource) -> Program {
+    instance().with(
+        "attachedDisks",
+        json!([{ "source": disk.id(), "deviceName": "logs" }]),
+    )
+}
+
+pub mod zonal {
     use super::*;
 
-    fn subject() -> Plain {
+    pub fn subject() -> Plain {
         let hyperdisk = json!({ "type": "hyperdisk-balanced" });
         let own = json!({
             "architecture": [{}, "ARM64"],
@@ -59,7 +66,7 @@ mod zonal {
         samples_need
             .as_array_mut()
             .unwrap()
-            .push(schedule("nightly"));
+            .extend([schedule("hourly"), schedule("nightly")]);
         Plain {
             program: disk(),
             collection: DISKS,
@@ -71,15 +78,23 @@ mod zonal {
                 "sourceInstantSnapshot",
                 "sourceStorageObject",
             ],
-            update: json!({ "size": 30, "labels.v": "2" }),
+            updates: json!([
+                [{}, { "size": 30, "labels.v": "2" }],
+                [hyperdisk, { "provisionedIops": 4000, "accessMode": "READ_WRITE_MANY", "architecture": "ARM64" }],
+                [{ "resourcePolicies": ["hourly"] }, { "resourcePolicies": ["nightly"] }],
+            ]),
+            user: Some(attached_to_vm),
             replacement: json!({ "type": "pd-ssd" }),
         }
     }
 
-    covers_every_input_and_fault!(subject());
+    #[test]
+    fn every_input_has_its_declared_effect() {
+        assert_every_input(&subject());
+    }
 }
 
-mod regional {
+pub mod regional {
     use super::*;
 
     fn regional_disk() -> Program {
@@ -88,7 +103,7 @@ mod regional {
         Program::new("gce:compute/regionDisk:RegionDisk", inputs)
     }
 
-    fn subject() -> Plain {
+    pub fn subject() -> Plain {
         let own = json!({
             "region": [{}, "europe-west4", { "replicaZones": ["europe-west4-a", "europe-west4-b"] }],
             "replicaZones": [{}, [ZONE, "us-central1-c"]],
@@ -103,12 +118,19 @@ mod regional {
                 own,
             ),
             unemulated: &["asyncPrimaryDisk.disk"],
-            update: json!({ "size": 300 }),
+            updates: json!([
+                [{}, { "size": 300, "labels.v": "2" }],
+                [{ "type": "hyperdisk-balanced-high-availability" }, { "provisionedIops": 4000, "accessMode": "READ_WRITE_MANY" }],
+            ]),
+            user: Some(attached_to_vm),
             replacement: json!({ "type": "pd-ssd" }),
         }
     }
 
-    covers_every_input_and_fault!(subject());
+    #[test]
+    fn every_input_has_its_declared_effect() {
+        assert_every_input(&subject());
+    }
 
     #[tokio::test(start_paused = true)]
     async fn it_never_shrinks_and_its_zones_are_a_set() {

@@ -8,7 +8,7 @@ fn image() -> Program {
     Program::new("gce:compute/image:Image", json!({ "sourceDisk": ORIGIN }))
 }
 
-fn subject() -> Plain {
+pub fn subject() -> Plain {
     let archive =
         json!({ "sourceDisk": null, "rawDisk.source": "https://storage.example/a.tar.gz" });
     let from = |source: &str| json!({ "sourceDisk": null, source: "origin" });
@@ -54,12 +54,16 @@ fn subject() -> Plain {
         samples_need,
         samples: keys.into_iter().fold(samples, joined),
         unemulated: &[],
-        update: json!({ "family": "golden", "labels.v": "2" }),
+        updates: json!([[{}, { "family": "golden", "labels.v": "2" }]]),
+        user: None,
         replacement: json!({ "storageLocations": ["eu"] }),
     }
 }
 
-covers_every_input_and_fault!(subject());
+#[test]
+fn every_input_has_its_declared_effect() {
+    assert_every_input(&subject());
+}
 
 #[tokio::test(start_paused = true)]
 async fn an_image_leaves_its_family_in_place() {

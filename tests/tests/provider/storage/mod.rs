@@ -1,7 +1,7 @@
 mod disk;
-mod disk_inputs;
-mod image;
-mod resource_policy;
+pub mod disk_inputs;
+pub mod image;
+pub mod resource_policy;
 
 use gce_tests::*;
 

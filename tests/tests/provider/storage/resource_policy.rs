@@ -18,7 +18,7 @@ fn office_hours() -> Json {
     )
 }
 
-fn subject() -> Plain {
+pub fn subject() -> Plain {
     let cycle = |cycle: Json| json!({ "snapshotSchedulePolicy.schedule": cycle });
     let hourly = cycle(json!({ "hourlySchedule": { "hoursInCycle": 4, "startTime": "00:00" } }));
     let weekly = cycle(
@@ -64,12 +64,16 @@ fn subject() -> Plain {
             "diskConsistencyGroupPolicy.enabled": [{}, true, { "snapshotSchedulePolicy": null }],
         }),
         unemulated: &[],
-        update: json!({ "description": "new" }),
+        updates: json!([[{}, { "description": "new" }]]),
+        user: None,
         replacement: office_hours(),
     }
 }
 
-covers_every_input_and_fault!(subject());
+#[test]
+fn every_input_has_its_declared_effect() {
+    assert_every_input(&subject());
+}
 
 #[tokio::test(start_paused = true)]
 async fn a_schedule_in_use_is_edited_in_place() {

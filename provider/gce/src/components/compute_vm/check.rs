@@ -6,7 +6,7 @@ use pulumi_provider::check::Failures;
 use pulumi_provider::{Path, Value, engine};
 
 use super::disks::{is_existing, options};
-use crate::compute::instance::MAX_ATTACHED_DISKS;
+use crate::resources::compute::instance::MAX_ATTACHED_DISKS;
 
 /// What `tf-vm-` leaves of an account id's 30 characters.
 const LONGEST_ACCOUNT_NAME: usize = 24;

@@ -15,8 +15,8 @@ use pulumi_provider::{Value, object};
 use serde_json::json;
 
 use super::TEMPLATE;
-use crate::compute::machine_types::bundles_gpus;
-use crate::kind::plain_model;
+use crate::lifecycle::plain_model;
+use crate::wire::machine_types::bundles_gpus;
 use schedules::SnapshotPolicies;
 
 const INSTANCE: &str = "compute/instance:Instance";
@@ -31,6 +31,14 @@ const OTHER_ACCOUNT_SCOPES: [&str; 3] =
 
 pub static COMPONENT: Component = Component {
     token: "components/computeVm:ComputeVm",
+    example: r#"{
+        "name": "builder",
+        "projectId": "my-project",
+        "zone": "us-central1-a",
+        "networkInterfaces": [{ "network": "default", "nat": true }],
+        "attachedDisks": [{ "name": "cache", "size": 200 }],
+        "serviceAccountCreate": true
+    }"#,
     inputs: LazyLock::new(plain_model::<model::ComputeVm>),
     outputs: LazyLock::new(plain_model::<model::Outputs>),
     check: check::check,

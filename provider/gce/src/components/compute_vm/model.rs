@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use pulumi_provider::rules::*;
 use schemars::JsonSchema;
 
-use crate::compute::instance::model::ShieldedInstanceConfig;
-use crate::compute::storage::resource_policy::{Daily, Hourly, WeeklyTime};
-use crate::labels::TextMap;
-use crate::text::*;
+use crate::lifecycle::labels::TextMap;
+use crate::resources::compute::instance::model::ShieldedInstanceConfig;
+use crate::resources::compute::storage::resource_policy::{Daily, Hourly, WeeklyTime};
+use crate::wire::text::*;
 
 /// A VM or an instance template, with the disks, service account, schedules, access and group around it.
 ///

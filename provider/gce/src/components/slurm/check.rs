@@ -5,7 +5,7 @@ use pulumi_provider::check::Failures;
 use pulumi_provider::{Path, Value, engine};
 
 use super::scheduling;
-use crate::text::is_numbered;
+use crate::wire::text::is_numbered;
 
 pub fn check(inputs: &Value, failures: &mut Failures) {
     for path in ["resourceManagerTags", "diskResourceManagerTags"] {

@@ -11,12 +11,20 @@ use pulumi_provider::component::{Children, Component, derive, each, either, join
 use pulumi_provider::{Value, object};
 
 use super::TEMPLATE;
-use crate::kind::plain_model;
+use crate::lifecycle::plain_model;
 
 const RESERVATION_NAME: &str = "compute.googleapis.com/reservation-name";
 
 pub static COMPONENT: Component = Component {
     token: "components/slurmInstanceTemplate:SlurmInstanceTemplate",
+    example: r#"{
+        "namePrefix": "gpu-nodes",
+        "machineType": "n1-standard-8",
+        "gpu": { "type": "nvidia-tesla-t4", "count": 1 },
+        "sourceImageProject": "rocky-linux-cloud",
+        "sourceImageFamily": "rocky-linux-9",
+        "network": "default"
+    }"#,
     inputs: LazyLock::new(plain_model::<model::SlurmInstanceTemplate>),
     outputs: LazyLock::new(plain_model::<model::Outputs>),
     check: check::check,

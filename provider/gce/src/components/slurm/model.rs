@@ -3,11 +3,11 @@
 use pulumi_provider::rules::*;
 use schemars::JsonSchema;
 
-use crate::compute::instance::model::{
+use crate::lifecycle::labels::TextMap;
+use crate::resources::compute::instance::model::{
     AdvancedMachineFeatures, GuestAccelerator, ServiceAccount, SpecificReservation,
 };
-use crate::labels::TextMap;
-use crate::text::*;
+use crate::wire::text::*;
 
 /// An instance template for the nodes of a Slurm cluster. A change makes a new template before the old one goes.
 ///

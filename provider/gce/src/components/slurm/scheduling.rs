@@ -3,7 +3,7 @@
 use pulumi_provider::component::{derive, either, or, when};
 use pulumi_provider::{Value, object};
 
-use crate::compute::machine_types::bundles_gpus;
+use crate::wire::machine_types::bundles_gpus;
 
 fn is_spot(node: &Value) -> Value {
     derive(

@@ -1,0 +1,100 @@
+//! One resource in one cloud.
+
+use anyhow::Result;
+use google_client::{Client, Request};
+use pulumi_provider::Model;
+use serde_json::Value as Json;
+
+use super::{Kind, Spec};
+use crate::cloud::Cloud;
+use crate::wire::Id;
+
+/// Where [`Kind::fetch`] puts the JSON of another resource that it reads too, such as a VM's boot disk.
+pub const RELATED: &str = "(related)";
+
+/// What is needed to call Google about a resource, which may not exist. It holds none of its properties.
+#[derive(Clone)]
+pub struct Handle<'a> {
+    pub cloud: &'a Cloud,
+    pub kind: &'static dyn Kind,
+    pub id: Id,
+    pub(super) reuse: Reuse<'a>,
+}
+
+/// The earlier answers that [`Handle::find`] may give in place of a call.
+#[derive(Clone, Copy)]
+pub(super) enum Reuse<'a> {
+    Nothing,
+    /// A listing that is some seconds old, which only a refresh may use.
+    Listing,
+    /// The [`RELATED`] resource, which nothing has written to since it was read.
+    Related(&'a Json),
+}
+
+impl<'a> Handle<'a> {
+    pub fn new(cloud: &'a Cloud, kind: &'static dyn Kind, id: Id) -> Handle<'a> {
+        let reuse = Reuse::Nothing;
+        Handle {
+            cloud,
+            kind,
+            id,
+            reuse,
+        }
+    }
+
+    pub fn with_id(&self, id: Id) -> Handle<'a> {
+        Handle::new(self.cloud, self.kind, id)
+    }
+
+    pub fn spec(&self) -> &'static Spec {
+        self.kind.spec()
+    }
+
+    pub fn model(&self) -> &'static Model {
+        &self.spec().model
+    }
+
+    pub fn client(&self) -> &'a Client {
+        &self.cloud.client
+    }
+
+    pub fn link(&self) -> String {
+        self.id.to_string()
+    }
+
+    pub async fn fetch(&self) -> Result<Option<Json>> {
+        self.kind.fetch(self).await
+    }
+
+    /// What `request`, a GET of `link`, answers.
+    pub async fn find(&self, link: &str, request: Request) -> Result<Option<Json>> {
+        let known = match self.reuse {
+            Reuse::Listing => self.cloud.listed(link).await,
+            Reuse::Related(json) if json["selfLink"] == link && json["status"] == "READY" => {
+                Some(json.clone())
+            }
+            _ => None,
+        };
+        match known {
+            Some(json) => Ok(Some(json)),
+            None => self.client().find(&request).await,
+        }
+    }
+
+    /// A call of one of the resource's own methods, such as `setLabels`.
+    pub fn post(&self, method: &str) -> Request {
+        Request::post(self.spec().api, &format!("{}/{method}", self.id))
+    }
+
+    pub fn is_emulated(&self) -> bool {
+        let endpoints = &self.client().settings.endpoints;
+        endpoints.is_emulated(self.spec().api)
+    }
+}
+
+/// `the VM web-1`
+impl std::fmt::Display for Handle<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "the {} {}", self.spec().noun, self.id.name())
+    }
+}

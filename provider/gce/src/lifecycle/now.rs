@@ -1,0 +1,174 @@
+//! The latest read of a resource, which is all that a step can see, and waiting for it to change.
+
+use anyhow::{Result, anyhow};
+use google_client::poll_until;
+use pulumi_provider::diff::{Plan, Properties, satisfied};
+use pulumi_provider::model::Field;
+use pulumi_provider::value::NULL;
+use pulumi_provider::{Value, outputs};
+use serde_json::Value as Json;
+
+use super::handle::Reuse;
+use super::kind::capacity_of;
+use super::{Handle, RELATED, Work, notes, planning, state};
+use crate::wire;
+
+/// A read that no write of ours has followed.
+pub(super) struct Reading {
+    raw: Json,
+    /// The state before it is shaped into outputs.
+    pub observed: Value,
+    pub props: Properties,
+}
+
+/// The resource as it is now, set against the program. It borrows the [`Work`], so it cannot outlive a write.
+#[derive(Clone, Copy)]
+pub struct Now<'a> {
+    pub handle: &'a Handle<'a>,
+    pub plan: &'a Plan,
+    /// Google's answer. It has the fingerprints, and the fields that the Model lacks.
+    pub raw: &'a Json,
+    pub state: &'a Value,
+    pub desired: &'a Value,
+    pub inputs: &'a Value,
+    /// The inputs of the last update. After an import there are none.
+    pub declared: &'a Value,
+}
+
+impl<'a> Now<'a> {
+    pub fn field(&self, path: &str) -> &'static Field {
+        self.handle.spec().field(path)
+    }
+
+    /// Whether the resource still lacks what is desired at `path`.
+    pub fn lacks(&self, path: &str) -> bool {
+        !satisfied(self.field(path), self.desired.at(path), self.state.at(path))
+    }
+
+    /// What is desired, with what is left to Google as it is now.
+    pub fn target(&self) -> Value {
+        outputs::overlay(&self.handle.model().fields, self.desired, self.state)
+    }
+
+    /// What is desired at `path`, as the API spells it.
+    pub fn desired_json(&self, path: &str) -> Json {
+        wire::write_value(
+            &self.field(path).shape,
+            self.desired.at(path),
+            &self.handle.id,
+        )
+    }
+
+    /// The same read with another goal, such as an earlier state.
+    pub fn aiming_at(&self, desired: &'a Value) -> Now<'a> {
+        Now { desired, ..*self }
+    }
+}
+
+/// The resource that is being worked on does not exist.
+#[derive(Debug)]
+pub(super) struct Gone {
+    is_expired: bool,
+}
+
+impl std::fmt::Display for Gone {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(match self.is_expired {
+            true => "Google deleted it when its time was up: run `pulumi refresh` to record that",
+            false => "it no longer exists: run `pulumi refresh`, and the next update makes it anew",
+        })
+    }
+}
+
+impl Work<'_> {
+    /// The resource as it is. It is read again if anything was written since the last read.
+    pub async fn now(&mut self) -> Result<Now<'_>> {
+        if self.latest.is_none() {
+            Box::pin(self.read()).await?;
+        }
+        let Some(latest) = &self.latest else {
+            let old = &self.edit.old.state;
+            if !self.is_new_to_stack() {
+                notes::trust_absence(&self.handle, old)?;
+            }
+            let expired = capacity_of(self.handle.kind).expired_state(&self.handle, old);
+            return Err(anyhow!(Gone {
+                is_expired: expired.is_some()
+            }));
+        };
+        Ok(Now {
+            handle: &self.handle,
+            plan: &self.plan,
+            raw: &latest.raw,
+            state: &latest.props.state,
+            desired: &latest.props.desired,
+            inputs: &latest.props.inputs,
+            declared: latest.props.declared(),
+        })
+    }
+
+    /// Reads the resource again and again, until `test` gives something.
+    pub async fn wait_until<T>(&mut self, test: impl Fn(&Now) -> Option<T> + Send) -> Result<T> {
+        poll_until((self, test), |(work, test)| {
+            Box::pin(async move {
+                let now = work.now().await?;
+                let found = test(&now);
+                if found.is_none() {
+                    work.expect_own_change();
+                }
+                Ok(found)
+            })
+        })
+        .await
+    }
+
+    /// Like [`Work::now`], once the resource is not between two states.
+    pub async fn settled(&mut self) -> Result<Now<'_>> {
+        let kind = self.handle.kind;
+        self.wait_until(|now| (!kind.is_busy(now.raw)).then_some(()))
+            .await?;
+        self.now().await
+    }
+
+    /// Makes the next [`Work::now`] read, as the resource may have changed. Nothing of the last read is kept,
+    /// since a thousand resources may be waiting at once.
+    pub fn expect_change(&mut self) {
+        self.latest = None;
+        self.related = None;
+    }
+
+    /// Like [`Work::expect_change`], for a change that cannot reach the related resource.
+    pub(super) fn expect_own_change(&mut self) {
+        if let Some(Reading { raw, .. }) = self.latest.take() {
+            self.related = Some(&raw[RELATED])
+                .filter(|json| !json.is_null())
+                .map(|json| json.to_string().into());
+        }
+    }
+
+    /// Reads the resource, and returns whether it exists.
+    pub(super) async fn read(&mut self) -> Result<bool> {
+        self.latest = None;
+        let related = self.related.take();
+        let related: Option<Json> = related.and_then(|text| serde_json::from_str(&text).ok());
+        let mut handle = self.handle.clone();
+        handle.reuse = related.as_ref().map_or(Reuse::Nothing, Reuse::Related);
+        let Some(raw) = handle.fetch().await? else {
+            return Ok(false);
+        };
+        let prior = match self.state.is_null() {
+            true => state::as_applied(&handle, &self.to_insert, &NULL),
+            false => self.state.clone(),
+        };
+        let observed = state::read(&handle, &raw, &prior).await?;
+        self.state = state::complete(&handle, &observed, &self.edit.inputs, &prior);
+        self.state.share_with(&self.edit.old.state);
+        let props = planning::to_update(&handle, &self.edit, &self.state);
+        self.latest = Some(Reading {
+            raw,
+            observed,
+            props,
+        });
+        Ok(true)
+    }
+}

@@ -1,0 +1,79 @@
+//! The outputs that a preview shows. None of this calls Google.
+
+use anyhow::Result;
+use pulumi_provider::diff::{Plan, Properties};
+use pulumi_provider::model::{Effect, Field, Source};
+use pulumi_provider::provider::Edit;
+use pulumi_provider::{Value, outputs};
+
+use super::notes::{self, Unfinished};
+use super::{Handle, planning, state};
+use crate::wire;
+
+pub fn create(handle: &Handle, inputs: &Value) -> Value {
+    predict(
+        handle,
+        &planning::to_create(handle, inputs),
+        &Plan::default(),
+    )
+}
+
+pub fn update(handle: &Handle, edit: &Edit, unfinished: Option<&Unfinished>) -> Result<Value> {
+    let mut state = edit.old.state.clone();
+    outputs::arrange(&handle.model().fields, &mut state, &edit.inputs);
+    let (props, plan) = planning::compare(handle, edit, &state);
+    planning::validate(handle, &props, &plan)?;
+    let predicted = predict(handle, &props, &plan);
+    let Some(unfinished) = unfinished else {
+        return Ok(predicted);
+    };
+    // An interrupted run may have changed more than the recorded state shows. So only what the program says is
+    // known, and what no update can change.
+    let mut outputs = match unfinished.recreate {
+        true => predict(
+            handle,
+            &planning::to_recreate(handle, edit),
+            &Plan::default(),
+        ),
+        false => create(handle, &edit.inputs),
+    };
+    for field in &handle.model().fields {
+        let name = field.name.as_str();
+        let is_stable = follows_from_id(field) || (!unfinished.create && is_fixed_for_life(field));
+        if ["effectiveLabels", "pulumiLabels"].contains(&name) {
+            outputs.insert(name, Value::unknown());
+        } else if is_stable && outputs[name].is_unknown() && predicted[name].is_set() {
+            outputs.insert(name, &predicted[name]);
+        }
+    }
+    Ok(outputs)
+}
+
+fn follows_from_id(field: &Field) -> bool {
+    ["name", "selfLink"].contains(&field.name.as_str())
+}
+
+fn is_fixed_for_life(field: &Field) -> bool {
+    let identities = ["id", "uniqueId", "creationTimestamp"];
+    match field.source {
+        Source::Output => {
+            wire::location(field).is_some_and(|path| identities.iter().any(|name| path.is(name)))
+        }
+        _ => field.effect == Effect::Replace && field.shape.fields().is_empty(),
+    }
+}
+
+/// The outputs once `plan` has been carried out.
+fn predict(handle: &Handle, props: &Properties, plan: &Plan) -> Value {
+    let mut outputs = outputs::predict(&handle.model().fields, &props.desired, &props.state);
+    outputs.insert(notes::KEY, &props.state[notes::KEY]);
+    if handle.model().has("labelFingerprint")
+        && (plan.touches("labels") || plan.touches("pulumiLabels"))
+    {
+        outputs.insert("labelFingerprint", Value::unknown());
+    }
+    handle.kind.predict(props, plan, &mut outputs);
+    let applied = state::as_applied(handle, &props.desired, &props.state);
+    state::shape_outputs(handle, &mut outputs, &props.inputs, &applied);
+    outputs
+}

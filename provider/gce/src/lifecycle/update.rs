@@ -1,0 +1,104 @@
+//! Bringing a resource that exists to what the program declares.
+
+use anyhow::{Result, ensure};
+use pulumi_provider::diff::Change;
+use pulumi_provider::engine;
+use pulumi_provider::model::Effect;
+
+use super::{Work, planning, recreate, state};
+
+impl Work<'_> {
+    pub(super) async fn update(&mut self) -> Result<()> {
+        let _alone = self.lock().await;
+        let (props, previewed) = planning::compare(&self.handle, &self.edit, &self.edit.old.state);
+        if previewed.touches("project") {
+            Box::pin(self.confirm_project(props.desired["project"].str())).await?;
+        }
+        let is_local = previewed
+            .changes
+            .iter()
+            .all(|change| change.effect == Effect::Local);
+        if is_local && self.unfinished.is_none() {
+            let applied = state::as_applied(&self.handle, &props.desired, &props.state);
+            self.state = state::complete(&self.handle, &props.state, &props.inputs, &applied);
+            return Ok(());
+        }
+        drop(props);
+        if self.is_creating() {
+            return Box::pin(self.resume_create()).await;
+        }
+        // Drift that the preview did not show is left for the next one, and never stops a VM.
+        let is_resumed = self.unfinished.is_some();
+        let may_stop = self.power_state_to_restore().is_some()
+            || previewed.changes.iter().any(|change| change.effect.stops());
+        self.converge(|change| {
+            (is_resumed || previewed.touches(change.path.property()))
+                && (may_stop || !change.effect.stops())
+        })
+        .await
+    }
+
+    async fn confirm_project(&self, project: &str) -> Result<()> {
+        let respelled = self
+            .handle
+            .with_id(self.handle.id.clone().with("project", project));
+        let here = self.handle.fetch().await?.unwrap_or_default();
+        let there = respelled.fetch().await?.unwrap_or_default();
+        ensure!(
+            !here.is_null() && here["id"] == there["id"],
+            "project {project} is not the project {} that holds it. To move it, write both projects \
+             in the same way, as ids or as numbers",
+            self.handle.id.project()
+        );
+        Ok(())
+    }
+
+    /// Plans against the resource as it is now, and makes the changes that pass `is_due`.
+    pub(super) async fn converge(&mut self, is_due: impl Fn(&Change) -> bool) -> Result<()> {
+        self.settled().await?;
+        let (props, mut plan) = planning::compare(&self.handle, &self.edit, &self.state);
+        plan.changes
+            .retain(|change| change.effect != Effect::Replace && is_due(change));
+        planning::validate(&self.handle, &props, &plan)?;
+        drop(props);
+        if recreate::is_planned(&plan) {
+            return Box::pin(self.recreate()).await;
+        }
+        self.plan = plan;
+        let kind = self.handle.kind;
+        if let Err(error) = kind.apply(self).await {
+            return Err(Box::pin(self.undo(error)).await.error);
+        }
+        self.now().await?;
+        if let Some(latest) = &self.latest {
+            let applied = state::as_applied(&self.handle, &latest.props.desired, &self.state);
+            self.state = state::complete(
+                &self.handle,
+                &latest.observed,
+                &latest.props.inputs,
+                &applied,
+            );
+        }
+        self.warn_of_ignored_changes();
+        Ok(())
+    }
+
+    fn warn_of_ignored_changes(&self) {
+        if self.plan.changes.is_empty() {
+            return;
+        }
+        let (_, left) = planning::compare(&self.handle, &self.edit, &self.state);
+        let paths = left.paths(|change| {
+            self.plan
+                .changes
+                .iter()
+                .any(|made| made.path == change.path)
+        });
+        if !paths.is_empty() {
+            engine::warn(format!(
+                "Google accepted the change of {paths}, but {} does not show it",
+                self.handle
+            ));
+        }
+    }
+}

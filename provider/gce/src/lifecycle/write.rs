@@ -1,0 +1,198 @@
+//! The one way to change a resource that exists.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use google_client::error::{Cause, LostOperation, OutcomeUnknown, cause_of};
+use google_client::{Api, Request, Retries, new_request_id, poll_until};
+use pulumi_provider::engine;
+use serde_json::Value as Json;
+
+use super::undo::{Reverse, Undo};
+use super::{Now, Work};
+
+/// How long to watch a resource for the effect of an operation that cannot be followed.
+const LOST_OPERATION_TIME: Duration = Duration::from_secs(30);
+
+/// A request, and how to undo it if a later one fails.
+pub struct Write {
+    request: Request,
+    pub(super) undo: Option<Undo>,
+}
+
+impl From<Request> for Write {
+    fn from(request: Request) -> Write {
+        let undo = None;
+        Write { request, undo }
+    }
+}
+
+impl Write {
+    /// `doing` goes into messages: "detaching the disk logs". `reverse` sees a fresh read, and gives `None` if
+    /// there is nothing to undo.
+    pub fn undoable(
+        request: Request,
+        doing: String,
+        reverse: impl Fn(&Now) -> Option<Request> + Send + Sync + 'static,
+    ) -> Write {
+        Write::with_reverse(request, doing, Reverse::Own(Box::new(reverse)))
+    }
+
+    pub(super) fn with_reverse(request: Request, doing: String, reverse: Reverse) -> Write {
+        let undo = Some(Undo::new(doing, reverse));
+        Write { request, undo }
+    }
+}
+
+/// What a write is built from.
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a> {
+    Own(&'a (dyn Fn(&Now) -> Option<Write> + Sync)),
+    /// The VM at this link, which is not the resource itself.
+    Vm(&'a str, &'a (dyn Fn(&Json) -> Option<Write> + Sync)),
+    Nothing(&'a Request),
+}
+
+impl Work<'_> {
+    /// Builds a request from the latest read, sends it, and waits for its end. `build` gives `None` if the
+    /// resource needs nothing.
+    ///
+    /// After a refusal that may pass, such as a stale fingerprint or a rate limit, the resource is read and the
+    /// request is built again. After any other failure, `build` is asked once more: if nothing is needed by
+    /// then, an interrupted run's request has done the work, and that is no error.
+    ///
+    /// ```
+    /// use pulumi_gce::lifecycle::Work;
+    /// use serde_json::json;
+    ///
+    /// async fn set_tags(work: &mut Work<'_>) -> anyhow::Result<()> {
+    ///     work.send(|now| {
+    ///         let fingerprint = &now.raw["tags"]["fingerprint"];
+    ///         let body = json!({ "items": now.desired_json("tags"), "fingerprint": fingerprint });
+    ///         now.lacks("tags").then(|| now.handle.post("setTags").body(body))
+    ///     })
+    ///     .await
+    /// }
+    /// ```
+    pub async fn send<W: Into<Write>>(
+        &mut self,
+        build: impl Fn(&Now) -> Option<W> + Send + Sync,
+    ) -> Result<()> {
+        let build = |now: &Now| build(now).map(Into::into);
+        Box::pin(self.write(Source::Own(&build))).await.map(drop)
+    }
+
+    /// [`Work::send`], for a change that is undone by the same kind of request, aimed at the state before it.
+    pub async fn send_reversible(
+        &mut self,
+        doing: String,
+        build: impl Fn(&Now) -> Option<Request> + Clone + Send + Sync + 'static,
+    ) -> Result<()> {
+        self.send(|now| {
+            let (before, reverse) = (now.state.clone(), build.clone());
+            Some(Write::undoable(build(now)?, doing.clone(), move |now| {
+                reverse(&now.aiming_at(&before))
+            }))
+        })
+        .await
+    }
+
+    /// Sends a DELETE, which has no body to go stale and so needs no read.
+    pub async fn send_delete(&mut self, request: Request) -> Result<()> {
+        Box::pin(self.write(Source::Nothing(&request)))
+            .await
+            .map(drop)
+    }
+
+    /// Returns whether there was anything to send.
+    pub(super) async fn write(&mut self, source: Source<'_>) -> Result<bool> {
+        let (client, mut retries) = (self.handle.client(), Retries::default());
+        let (earlier_undos, mut was_needed) = (self.undos.len(), false);
+        while let Some(Write { request, undo }) = self.build(source).await? {
+            was_needed = true;
+            let doing = undo.as_ref().map(|undo| undo.doing.clone());
+            // The reverse is listed first, as even a failed request may have had its effect.
+            self.undos.truncate(earlier_undos);
+            self.undos.extend(undo);
+            let Err(error) = self.attempt(request).await else {
+                break;
+            };
+            if client.pause_before_rebuild(&mut retries, &error).await {
+                continue;
+            }
+            if self.has_happened_anyway(source, &error).await {
+                break;
+            }
+            self.has_write_in_doubt |= error.is::<OutcomeUnknown>() || error.is::<LostOperation>();
+            let error = match source {
+                Source::Vm(..) => not_about_the_resource(error),
+                _ => error,
+            };
+            return Err(match doing {
+                Some(doing) => error.context(doing),
+                None => error,
+            });
+        }
+        Ok(was_needed)
+    }
+
+    async fn build(&mut self, source: Source<'_>) -> Result<Option<Write>> {
+        Ok(match source {
+            Source::Own(build) => build(&self.settled().await?),
+            Source::Vm(link, build) => {
+                let found = self
+                    .handle
+                    .client()
+                    .find(&Request::get(Api::Compute, link))
+                    .await;
+                found
+                    .with_context(|| format!("reading {link}"))?
+                    .and_then(|vm| build(&vm))
+            }
+            Source::Nothing(request) => Some(request.clone().into()),
+        })
+    }
+
+    async fn attempt(&mut self, request: Request) -> Result<()> {
+        self.must_record = !self.handle.cloud.config.read_only;
+        match request.is_about(&self.handle.link()) {
+            true => self.expect_own_change(),
+            false => self.expect_change(),
+        }
+        let client = self.handle.client();
+        let operation = client.begin(request, &new_request_id()).await?;
+        client
+            .finish(operation)
+            .await?
+            .warnings()
+            .for_each(engine::warn);
+        Ok(())
+    }
+
+    async fn has_happened_anyway(&mut self, source: Source<'_>, error: &anyhow::Error) -> bool {
+        if matches!(source, Source::Nothing(_)) || self.handle.cloud.config.read_only {
+            return false;
+        }
+        if !error.is::<LostOperation>() {
+            return matches!(self.build(source).await, Ok(None));
+        }
+        let effect = poll_until((self, source), |(work, source)| {
+            Box::pin(async move {
+                work.expect_change();
+                Ok(work.build(*source).await?.is_none().then_some(()))
+            })
+        });
+        matches!(
+            tokio::time::timeout(LOST_OPERATION_TIME, effect).await,
+            Ok(Ok(()))
+        )
+    }
+}
+
+/// For the work before a delete, whose "not found" must not pass for the resource being gone.
+pub fn not_about_the_resource(error: anyhow::Error) -> anyhow::Error {
+    match cause_of(&error) {
+        Some(Cause::NotFound) => anyhow!("{error:#}"),
+        _ => error,
+    }
+}

@@ -1,0 +1,75 @@
+//! Properties that many Compute resources declare in the same way.
+
+use pulumi_provider::rules::*;
+use schemars::JsonSchema;
+
+use crate::cloud::config::DeletionPolicy;
+use crate::lifecycle::labels::{LabelOutputs, TextMap};
+use crate::lifecycle::steps::Step;
+use crate::wire::text::*;
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct Basics {
+    /// The name in Google Cloud. Without one it is the logical name plus a random suffix.
+    #[schemars(transform = Computed, transform = Replace)]
+    pub name: Option<Name>,
+    /// The project, as an id or a number. The provider's if unset.
+    #[schemars(transform = Computed, transform = Replace, transform = Mapped("(URL)"))]
+    pub project: Option<Project>,
+    /// What removing the resource does: delete it, fail, or only forget it. The provider's if unset.
+    #[schemars(transform = Computed, transform = Local)]
+    pub deletion_policy: Option<DeletionPolicy>,
+    /// The resource's URL.
+    #[schemars(transform = Output)]
+    pub self_link: SelfLink,
+}
+
+#[derive(JsonSchema)]
+pub struct InRegion {
+    /// The region. The provider's if unset.
+    #[schemars(transform = Computed, transform = Replace, transform = Mapped("(URL)"))]
+    pub region: Option<Region>,
+}
+
+#[derive(JsonSchema)]
+pub struct InZone {
+    /// The zone. The provider's if unset.
+    #[schemars(transform = Computed, transform = Replace, transform = Mapped("(URL)"))]
+    pub zone: Option<Zone>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct Dated {
+    /// When the resource was made, in RFC 3339 form.
+    #[schemars(transform = Output)]
+    pub creation_timestamp: String,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct Labelled {
+    /// Labels to set. Those that other tools add are left alone, and show in `effectiveLabels`.
+    #[schemars(transform = live(Step::SetLabels))]
+    pub labels: Option<TextMap>,
+    #[schemars(flatten)]
+    pub outputs: LabelOutputs,
+    /// A hash that changes whenever the labels do.
+    #[schemars(transform = Output)]
+    pub label_fingerprint: String,
+}
+
+#[derive(JsonSchema)]
+pub struct Tagged {
+    /// Settings that go with the create request, and that Google does not report afterwards.
+    #[schemars(transform = WriteOnly, transform = Replace)]
+    pub params: Option<CreateParams>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct CreateParams {
+    /// Resource Manager tags to bind, from `tagKeys/ID` to `tagValues/ID`.
+    pub resource_manager_tags: Option<TextMap>,
+}

@@ -1,0 +1,238 @@
+//! `compute.InstanceFromTemplate`: an Instance whose unset properties come from a template.
+
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, ensure};
+use google_client::{Api, Request, links};
+use pulumi_provider::check::Failures;
+use pulumi_provider::diff::Properties;
+use pulumi_provider::model::{Field, Shape, Source};
+use pulumi_provider::rules::*;
+use pulumi_provider::{Model, Value};
+use schemars::JsonSchema;
+use serde_json::{Value as Json, json};
+
+use super::{disks, metadata};
+use crate::lifecycle::{DNS_NAME, Handle, Spec, labels, resource_model};
+use crate::wire::text::{Reach, expand};
+use crate::wire::{Id, items, text};
+
+/// A Compute Engine virtual machine that is made from an instance template.
+///
+/// It has all the properties of an Instance, and they change in the same ways. Those that are left out come
+/// from the template and are not managed. Labels are added to the template's, and disks to its data disks.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct InstanceFromTemplate {
+    /// The template: a name, a path, a `selfLink` or a `selfLinkUnique`.
+    #[schemars(transform = WriteOnly, transform = Replace, transform = Mapped("(URL)"))]
+    pub source_instance_template: String,
+}
+
+pub(super) static SPEC: Spec = Spec {
+    token: "compute/instanceFromTemplate:InstanceFromTemplate",
+    noun: "VM",
+    api: Api::Compute,
+    ids: super::IDS,
+    naming: DNS_NAME,
+    example: r#"{
+        "zone": "us-central1-a",
+        "sourceInstanceTemplate": "workers",
+        "labels": { "role": "canary" }
+    }"#,
+    model: LazyLock::new(model),
+};
+
+const TEMPLATE: &str = "sourceInstanceTemplate";
+
+fn model() -> Model {
+    let mut model = resource_model::<InstanceFromTemplate>();
+    model
+        .fields
+        .extend(super::SPEC.model.fields.iter().cloned().map(|mut field| {
+            if is_inherited(&field) {
+                field.source = Source::Computed;
+            }
+            field.required = false;
+            field
+        }));
+    // As in pulumi-gcp, whatever a template can supply is typed as always present.
+    model.adjust(|_, field| {
+        field.is_always_reported = true;
+        true
+    });
+    model
+}
+
+/// Removes the blocks that are there only because they are typed as always present.
+fn drop_hollow_blocks(fields: &[Field], object: &mut Value) {
+    for field in fields
+        .iter()
+        .filter(|field| matches!(field.shape, Shape::Object(_)))
+    {
+        let mut block = object.remove(&field.name);
+        drop_hollow_blocks(field.shape.fields(), &mut block);
+        if field.is_always_reported
+            || block.is_unknown()
+            || block.entries().any(|(_, entry)| !entry.is_zero())
+        {
+            object.insert(&field.name, block);
+        }
+    }
+}
+
+/// Labels and attached disks are merged with what others set, the template among them.
+fn is_inherited(field: &Field) -> bool {
+    let is_own = [
+        "labels",
+        "attachedDisks",
+        "desiredStatus",
+        "metadataStartupScript",
+    ]
+    .contains(&field.name.as_str());
+    field.is_input() && !field.is_kept() && !is_own
+}
+
+/// Google does not say which template a VM came from, so the code that an import prints names none.
+pub(super) fn excuse_imported(recorded: &Value, failures: &mut Failures) {
+    if recorded.is_set() && recorded[TEMPLATE].is_zero() {
+        failures.0.retain(|(path, _)| !path.is(TEMPLATE));
+    }
+}
+
+pub(super) fn normalize(props: &mut Properties) {
+    if !props.is_create() {
+        drop_hollow_blocks(&super::SPEC.model.fields, &mut props.state);
+        for field in SPEC.model.fields.iter().filter(|field| is_inherited(field)) {
+            if props.desired[field.name.as_str()].is_null() {
+                props.keep(field.name.as_str());
+            }
+        }
+        // Only two unique links can tell a template from an earlier one of its name.
+        let [new, old] = [&props.desired, &props.state]
+            .map(|side| side[TEMPLATE].str().split('?').collect::<Vec<_>>());
+        if links::same(new[0], old[0])
+            && new
+                .get(1)
+                .zip(old.get(1))
+                .is_none_or(|(new, old)| new == old)
+            && !old[0].is_empty()
+        {
+            props.keep(TEMPLATE);
+        }
+    }
+}
+
+pub(super) fn predict(props: &Properties, outputs: &mut Value) {
+    // Google lays a block over the template's, so only plain values are sure.
+    let is_merged = |field: &&Field| {
+        let is_block = is_inherited(field) && !field.shape.fields().is_empty();
+        is_block
+            || ["labels", "attachedDisks", "metadata", "partnerMetadata"]
+                .contains(&field.name.as_str())
+    };
+    for field in SPEC
+        .model
+        .fields
+        .iter()
+        .filter(is_merged)
+        .filter(|_| props.is_create())
+    {
+        outputs.insert(&field.name, Value::unknown());
+    }
+}
+
+/// A list or map in the request takes the place of the template's, so what should be added to
+/// those is merged here.
+pub(super) async fn insert_request(handle: &Handle<'_>, desired: &Value) -> Result<Request> {
+    let spelling = desired[TEMPLATE].str();
+    let (named, number) = spelling.split_once("?uniqueId=").unwrap_or((spelling, ""));
+    let link = expand(named, Reach::Global, "instanceTemplates", &handle.id);
+    let template = handle
+        .client()
+        .read(&Request::get(Api::Compute, &link))
+        .await;
+    let template = template.with_context(|| format!("reading {TEMPLATE}"))?;
+    ensure!(
+        number.is_empty() || template["id"] == number,
+        "{TEMPLATE} is the unique link of an earlier template called {link}: pass that of the present one"
+    );
+    let template = &template["properties"];
+
+    let mut desired = desired.clone();
+    desired.insert(
+        "labels",
+        labels::merge(&Value::from(&template["labels"]), &[], &desired["labels"]),
+    );
+    let has_only_script = desired["metadata"].entries().count()
+        == usize::from(desired["metadataStartupScript"].is_set());
+    if has_only_script {
+        desired.insert(
+            "metadata",
+            labels::merge(&metadata::read(template), &[], &desired["metadata"]),
+        );
+    }
+    let mut body = super::body(handle, &desired).await?;
+    body["disks"] = merged_disks(
+        items(&body["disks"]),
+        items(&template["disks"]),
+        &desired,
+        &handle.id,
+    );
+    if let Some(body) = body.as_object_mut() {
+        body.retain(|_, value| *value != json!([]));
+    }
+    Ok(Request::post(Api::Compute, &handle.id.collection())
+        .query(TEMPLATE, link)
+        .body(body))
+}
+
+/// Empty if the template's own list will do.
+fn merged_disks(own: &[Json], inherited: &[Json], desired: &Value, id: &Id) -> Json {
+    if ["bootDisk", "scratchDisks", "attachedDisks"]
+        .iter()
+        .all(|key| desired[*key].is_zero())
+    {
+        return json!([]);
+    }
+    let is_overridden = |disk: &Json| {
+        (disks::is_boot(disk) && desired["bootDisk"].is_set())
+            || (disks::is_scratch(disk) && desired["scratchDisks"].is_set())
+    };
+    let own = own
+        .iter()
+        .filter(|disk| !disks::is_boot(disk) || is_overridden(disk))
+        .cloned();
+    let inherited = inherited
+        .iter()
+        .filter(|disk| !is_overridden(disk))
+        .map(|disk| in_zone(disk.clone(), id));
+    let mut all: Vec<Json> = inherited.chain(own).collect();
+    all.sort_by_key(|disk| !disks::is_boot(disk));
+    all.into()
+}
+
+/// A template's disk, with its bare names made into links.
+fn in_zone(mut disk: Json, id: &Id) -> Json {
+    let names = [
+        ("/source", Reach::Zone, "disks"),
+        ("/initializeParams/diskType", Reach::Zone, "diskTypes"),
+        ("/initializeParams/storagePool", Reach::Zone, "storagePools"),
+        (
+            "/initializeParams/resourcePolicies/0",
+            Reach::Region,
+            "resourcePolicies",
+        ),
+    ];
+    for (pointer, reach, collection) in names {
+        if let Some(name) = disk.pointer_mut(pointer) {
+            *name = expand(text(name), reach, collection, id).into();
+        }
+    }
+    // Positions change, and Google numbers these names by position.
+    let is_numbered = text(&disk["deviceName"]).starts_with("persistent-disk-");
+    if let Some(disk) = disk.as_object_mut() {
+        disk.retain(|key, _| key != "index" && !(key == "deviceName" && is_numbered));
+    }
+    disk
+}

@@ -1,0 +1,190 @@
+//! Carries out a VM's plan: live steps, one stop, the steps that need it, then the power state.
+
+use anyhow::{Context, Result, anyhow};
+use pulumi_provider::diff::{Change, Plan};
+use serde::{Deserialize, Serialize};
+
+use super::disks::update::{Attachments, set_auto_delete};
+use super::power::{self, RUNNING, TERMINATED};
+use super::{nics, settings, startup};
+use crate::lifecycle::{Work, shared_list};
+use crate::resources::compute::disk_steps::{self, PERFORMANCE, Part};
+use crate::resources::compute::policies::Policies;
+
+/// A way to change a VM. Steps run in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Step {
+    SetDeletionProtection,
+    SetLabels,
+    SetMetadata,
+    SetTags,
+    /// `instances.update`, on the running VM.
+    Update,
+    ResourcePolicies,
+
+    AttachBootDisk,
+    /// `instances.update`, on the stopped VM.
+    Reshape,
+    SetMachineType,
+    SetMachineResources,
+    SetMinCpuPlatform,
+    SetScheduling,
+    SetServiceAccount,
+    UpdateDisplayDevice,
+    UpdateShieldedInstanceConfig,
+    MoveInterfaces,
+
+    // These come last, because they may be valid only in the VM's new shape.
+    UpdateInterfaces,
+    AttachDisks,
+    SetDiskAutoDelete,
+    ResizeBootDisk,
+    TuneBootDisk,
+    LabelBootDisk,
+    BootDiskPolicies,
+    Power,
+}
+
+/// These constrain each other so that no order of separate calls always works. When more than one is
+/// due, they are made together by `Reshape`, which applies fully or not at all.
+const SHAPE: [Step; 5] = [
+    Step::Reshape,
+    Step::SetMachineType,
+    Step::SetMachineResources,
+    Step::SetMinCpuPlatform,
+    Step::SetScheduling,
+];
+
+impl Step {
+    /// Whether running this step makes `change`.
+    pub(super) fn makes(self, change: &Change) -> bool {
+        let is_made = |own: Step| self == own || (self == Step::Reshape && SHAPE.contains(&own));
+        change.effect.step().is_some_and(is_made)
+    }
+}
+
+/// A plan's steps, by when they run.
+struct Stages {
+    before_stop: Vec<Step>,
+    while_stopped: Vec<Step>,
+    last: Vec<Step>,
+}
+
+impl Stages {
+    fn of(plan: &Plan) -> Result<Stages> {
+        let mut live: Vec<Step> = plan.steps(|change| !change.effect.stops())?;
+        let mut stopped: Vec<Step> = plan.steps(|change| change.effect.stops())?;
+        if stopped.iter().any(|step| SHAPE.contains(step)) {
+            let mut shape: Vec<Step> = live.extract_if(.., |step| SHAPE.contains(step)).collect();
+            shape.extend(stopped.extract_if(.., |step| SHAPE.contains(step)));
+            let is_one_step = shape.iter().all(|step| *step == shape[0]);
+            stopped.push(if is_one_step { shape[0] } else { Step::Reshape });
+            stopped.sort();
+        }
+        Ok(Stages {
+            last: live.split_off(live.partition_point(|step| *step < Step::UpdateInterfaces)),
+            before_stop: live,
+            while_stopped: stopped,
+        })
+    }
+}
+
+pub async fn apply(work: &mut Work<'_>) -> Result<()> {
+    let stages = Stages::of(&work.plan)?;
+    let interrupted = work.power_state_to_restore().map(String::from);
+    let now = work.now().await?;
+    let wanted = now.inputs["desiredStatus"]
+        .text()
+        .or(interrupted.as_deref());
+    let wanted = wanted.unwrap_or(power::settled_state(now.state)).to_owned();
+
+    if let Err(error) = change(work, &stages, &wanted).await {
+        return Err(Box::pin(recover(work, &wanted, error)).await);
+    }
+    work.commit();
+    work.set_power_state_to_restore(None).await;
+    if wanted == RUNNING {
+        Box::pin(startup::watch(work)).await?;
+    }
+    Ok(())
+}
+
+async fn change(work: &mut Work<'_>, stages: &Stages, wanted: &str) -> Result<()> {
+    run_all(work, &stages.before_stop).await?;
+    // The new shape may not take a disk that the program drops.
+    if stages.last.contains(&Step::AttachDisks) {
+        Box::pin(shared_list::remove_dropped(work, Attachments::Data)).await?;
+    }
+    if !stages.while_stopped.is_empty() {
+        work.set_power_state_to_restore(Some(wanted)).await;
+        power::set(work, TERMINATED).await?;
+        run_all(work, &stages.while_stopped).await?;
+    }
+    run_all(work, &stages.last).await?;
+    // A new VM that is to end up off runs its script first.
+    if wanted != RUNNING {
+        Box::pin(startup::watch(work)).await?;
+    }
+    if stages.last.contains(&Step::Power) || work.power_state_to_restore().is_some() {
+        power::set(work, wanted).await?;
+    }
+    Ok(())
+}
+
+/// The one ending of a failed update: it undoes what it can, and then restores the power state if this run or an
+/// interrupted one stopped the VM. Returns `error` with the outcome.
+async fn recover(work: &mut Work<'_>, wanted: &str, error: anyhow::Error) -> anyhow::Error {
+    let undone = work.undo(error).await;
+    let error = undone.error;
+    if work.power_state_to_restore().is_none() {
+        return error;
+    }
+    let shape = if undone.is_complete {
+        "It has its old shape"
+    } else {
+        "It has only part of its old shape"
+    };
+    if let Err(second) = power::set(work, wanted).await {
+        return anyhow!("{error:#}. {shape}, but the VM is off: {second:#}");
+    }
+    work.set_power_state_to_restore(None).await;
+    anyhow!("{error:#}. {shape}, and is {wanted}")
+}
+
+async fn run_all(work: &mut Work<'_>, steps: &[Step]) -> Result<()> {
+    for step in steps.iter().copied() {
+        let doing = format!("changing {}", work.plan.paths(|change| step.makes(change)));
+        let needs_stop = work
+            .plan
+            .changes
+            .iter()
+            .any(|change| step.makes(change) && change.effect.stops());
+        match step {
+            Step::ResourcePolicies => {
+                Box::pin(shared_list::update(work, Policies(Part::Itself))).await
+            }
+            Step::AttachBootDisk => Box::pin(shared_list::update(work, Attachments::Boot)).await,
+            Step::AttachDisks => Box::pin(shared_list::update(work, Attachments::Data)).await,
+            Step::SetDiskAutoDelete => set_auto_delete(work).await,
+            Step::ResizeBootDisk => disk_steps::resize(work, Part::BootDisk).await,
+            Step::TuneBootDisk => disk_steps::patch(work, Part::BootDisk, PERFORMANCE).await,
+            Step::LabelBootDisk => disk_steps::set_labels(work, Part::BootDisk).await,
+            Step::BootDiskPolicies => {
+                Box::pin(disk_steps::set_policies(work, Part::BootDisk)).await
+            }
+            Step::MoveInterfaces => Box::pin(nics::update::move_all(work)).await,
+            Step::UpdateInterfaces => Box::pin(nics::update::update_all(work)).await,
+            // `change` sets the power state, after everything else.
+            Step::Power => Ok(()),
+            // The VM may not start with what is set during a stop, so that has to be undoable.
+            _ if needs_stop => {
+                work.send_reversible(doing, move |now| settings::request(now, step))
+                    .await?;
+                continue;
+            }
+            _ => work.send(|now| settings::request(now, step)).await,
+        }
+        .context(doing)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,23 @@
+//! Compute Engine resources.
+
+pub mod attached_disk;
+mod disk_size;
+mod disk_steps;
+pub mod images;
+pub mod instance;
+pub mod networking;
+mod policies;
+pub mod policy_attachment;
+pub mod storage;
+pub mod template;
+
+use crate::lifecycle::Kind;
+
+pub const KINDS: &[&dyn Kind] = &[
+    &instance::PLAIN,
+    &instance::FROM_TEMPLATE,
+    &template::TemplateKind,
+    &attached_disk::AttachedDiskKind,
+    &policy_attachment::ZONAL,
+    &policy_attachment::REGIONAL,
+];

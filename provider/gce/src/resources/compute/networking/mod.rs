@@ -1,0 +1,19 @@
+//! Networks, and what lives in them.
+
+pub mod address;
+pub mod firewall;
+pub mod health_check;
+pub mod instance_group;
+pub mod network;
+pub mod subnetwork;
+
+use crate::lifecycle::Kind;
+
+pub const KINDS: &[&dyn Kind] = &[
+    &address::AddressKind,
+    &firewall::FirewallKind,
+    &health_check::HealthCheckKind,
+    &instance_group::InstanceGroupKind,
+    &network::NetworkKind,
+    &subnetwork::SubnetworkKind,
+];

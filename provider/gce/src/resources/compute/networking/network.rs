@@ -1,0 +1,161 @@
+//! `compute.Network`.
+
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use google_client::{Api, Request, links};
+use pulumi_provider::diff::{Plan, Properties};
+use pulumi_provider::model::Effect;
+use pulumi_provider::rules::*;
+use pulumi_provider::{Value, outputs};
+use schemars::JsonSchema;
+use serde_json::Value as Json;
+
+use crate::lifecycle::steps::{self, Step};
+use crate::lifecycle::{DNS_NAME, Handle, Kind, Spec, Work, resource_model};
+use crate::resources::common::*;
+use crate::wire::text;
+use crate::wire::text::*;
+
+/// A VPC network.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct Network {
+    #[schemars(flatten)]
+    pub basics: Basics,
+    #[schemars(flatten)]
+    pub tagged: Tagged,
+    /// A note for people.
+    #[schemars(transform = Replace)]
+    pub description: Option<String>,
+    /// Give the network a subnetwork in every region, out of 10.128.0.0/9.
+    #[schemars(transform = default(true), transform = Replace)]
+    pub auto_create_subnetworks: Option<bool>,
+    /// Remove the route to 0.0.0.0/0 once the network is made. It has no effect later.
+    #[schemars(transform = Local)]
+    pub delete_default_routes_on_create: Option<bool>,
+    /// The largest packet, in bytes. Google uses 1460 if unset.
+    #[schemars(range(min = 1300, max = 8896), transform = Computed, transform = live(Step::Patch))]
+    pub mtu: Option<u32>,
+    /// Give the network a /48 of internal IPv6 addresses.
+    #[schemars(transform = live(Step::Patch))]
+    pub enable_ula_internal_ipv6: Option<bool>,
+    /// That /48, from fd20::/20. Google picks one if unset.
+    #[schemars(transform = Computed, transform = Replace)]
+    pub internal_ipv6_range: Option<Block>,
+    /// Whether firewall policies are consulted before or after firewall rules.
+    #[schemars(
+        transform = default("AFTER_CLASSIC_FIREWALL"),
+        transform = known(&["AFTER_CLASSIC_FIREWALL", "BEFORE_CLASSIC_FIREWALL"]),
+        transform = live(Step::Patch)
+    )]
+    pub network_firewall_policy_enforcement_order: Option<String>,
+    /// The profile that suits the network to special hardware, such as RDMA interfaces.
+    #[schemars(transform = Replace)]
+    pub network_profile: Option<NetworkProfileLink>,
+
+    /// Whether Cloud Routers advertise the subnetworks of their own region or of all regions.
+    #[schemars(transform = Computed, transform = known(&["REGIONAL", "GLOBAL"]))]
+    #[schemars(transform = live(Step::Patch), transform = ApiName("routingConfig.routingMode"))]
+    pub routing_mode: Option<String>,
+    /// The algorithm that chooses among BGP routes.
+    #[schemars(transform = Computed, transform = known(&["LEGACY", "STANDARD"]))]
+    #[schemars(transform = live(Step::Patch), transform = ApiName("routingConfig.bgpBestPathSelectionMode"))]
+    pub bgp_best_path_selection_mode: Option<String>,
+    /// With the `STANDARD` algorithm, compare the MED even of routes from different neighbours.
+    #[schemars(transform = Computed, transform = live(Step::Patch))]
+    #[schemars(transform = ApiName("routingConfig.bgpAlwaysCompareMed"))]
+    pub bgp_always_compare_med: Option<bool>,
+    /// Clear `bgpAlwaysCompareMed`, as a return to the `LEGACY` algorithm needs.
+    #[schemars(transform = Local)]
+    pub delete_bgp_always_compare_med: Option<bool>,
+    /// With the `STANDARD` algorithm, how the cost between regions counts.
+    #[schemars(transform = Computed, transform = known(&["DEFAULT", "ADD_COST_TO_MED"]))]
+    #[schemars(transform = live(Step::Patch), transform = ApiName("routingConfig.bgpInterRegionCost"))]
+    pub bgp_inter_region_cost: Option<String>,
+
+    /// The gateway of a legacy network. Empty for any other.
+    #[schemars(transform = Output, transform = ApiName("gatewayIPv4"))]
+    pub gateway_ipv4: String,
+    /// The number that Google gave the network.
+    #[schemars(transform = Output, transform = ApiName("id"))]
+    pub network_id: String,
+    /// An older name for `networkId`.
+    #[schemars(transform = Output, transform = ApiName("id"))]
+    pub numeric_id: String,
+}
+
+pub static SPEC: Spec = Spec {
+    token: "compute/network:Network",
+    noun: "network",
+    api: Api::Compute,
+    ids: &[
+        "projects/{project}/global/networks/{name}",
+        "{project}/{name}",
+        "{name}",
+    ],
+    naming: DNS_NAME,
+    example: r#"{ "autoCreateSubnetworks": false, "mtu": 8896 }"#,
+    model: LazyLock::new(resource_model::<Network>),
+};
+
+pub struct NetworkKind;
+
+#[async_trait]
+impl Kind for NetworkKind {
+    fn spec(&self) -> &'static Spec {
+        &SPEC
+    }
+
+    fn normalize(&self, _handle: &Handle, props: &mut Properties) {
+        if props.desired["deleteBgpAlwaysCompareMed"].is_true() {
+            let cleared = (!props.is_create()).then_some(false);
+            props.desired.insert("bgpAlwaysCompareMed", cleared);
+        }
+    }
+
+    fn modify_plan(&self, _handle: &Handle, props: &Properties, plan: &mut Plan) {
+        // The first range can be chosen by the patch that turns IPv6 on.
+        if props.state["internalIpv6Range"].is_zero() {
+            plan.set_effect("internalIpv6Range", Effect::live(Step::Patch));
+        }
+    }
+
+    fn predict(&self, _props: &Properties, plan: &Plan, outputs: &mut Value) {
+        if plan.touches("enableUlaInternalIpv6") {
+            outputs::mark_unknown(outputs, &["internalIpv6Range"]);
+        }
+    }
+
+    fn to_api(&self, desired: &Value, body: &mut Json) {
+        if desired["deleteBgpAlwaysCompareMed"].is_true()
+            && desired["bgpAlwaysCompareMed"].is_false()
+        {
+            body["routingConfig"]["bgpAlwaysCompareMed"] = Json::Null;
+        }
+    }
+
+    async fn apply(&self, work: &mut Work<'_>) -> Result<()> {
+        steps::apply(work).await?;
+        if work.is_creating() && work.now().await?.desired["deleteDefaultRoutesOnCreate"].is_true()
+        {
+            let deleted = delete_default_routes(work).await;
+            deleted.context("carrying out deleteDefaultRoutesOnCreate")?;
+        }
+        Ok(())
+    }
+}
+
+async fn delete_default_routes(work: &mut Work<'_>) -> Result<()> {
+    let routes = format!("projects/{}/global/routes", work.handle.id.project());
+    let request = Request::get(Api::Compute, &routes).query("filter", r#"destRange = "0.0.0.0/0""#);
+    for route in work.handle.client().list(request, "items").await? {
+        if links::same(text(&route["network"]), &work.handle.link()) {
+            let link = format!("{routes}/{}", text(&route["name"]));
+            work.send_delete(Request::delete(Api::Compute, &link))
+                .await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,18 @@
+//! Disks, images and their schedules.
+
+mod disk;
+mod disk_deletion;
+pub mod disk_model;
+pub mod image;
+pub mod keys;
+pub mod resource_policy;
+pub mod sources;
+
+use crate::lifecycle::Kind;
+
+pub const KINDS: &[&dyn Kind] = &[
+    &disk::ZONAL,
+    &disk::REGIONAL,
+    &image::ImageKind,
+    &resource_policy::ResourcePolicyKind,
+];

@@ -1,0 +1,106 @@
+//! What Google would refuse of a request, found before it is queued.
+
+use google_client::links::{may_be_same_project, segment_after};
+use pulumi_provider::check::Failures;
+use pulumi_provider::provider::Checking;
+use pulumi_provider::{Path, Value, engine};
+
+use super::{SPEC, SPECS, queue};
+use crate::lifecycle::labels;
+use crate::resources::tpu::node;
+
+pub fn check(checking: &mut Checking) {
+    let Checking {
+        inputs,
+        recorded,
+        failures,
+        ..
+    } = checking;
+    let parent_zone =
+        segment_after(inputs.at(SPECS)[0]["parent"].str(), "locations").map(String::from);
+    if inputs["zone"].is_null() {
+        inputs.insert("zone", parent_zone);
+    }
+    if !recorded.is_zero() {
+        return;
+    }
+    if inputs.at(SPECS).is_zero() {
+        failures.add(
+            SPECS,
+            "is required: list a node with its runtimeVersion and acceleratorType",
+        );
+    }
+    for (index, spec) in inputs.at(SPECS).items().iter().enumerate() {
+        let path = Path::from(SPECS).index(index);
+        check_parent(inputs, spec, &path, failures);
+        labels::check(inputs, &format!("{path}.node.labels"), failures);
+        let count = spec
+            .at("multisliceParams.nodeCount")
+            .number()
+            .unwrap_or(1.0);
+        node::check(&spec["node"], &path.key("node"), count as u64, failures);
+    }
+    check_capacity(inputs, failures);
+    if let Some(path) = queue::missed_deadline(inputs) {
+        failures.add(path, "has passed: set a later time");
+    }
+    if inputs["waitFor"].str() == "ACTIVE"
+        && SPEC.naming.is_some_and(|rule| rule.is_generated(inputs))
+    {
+        engine::warn(
+            "waitFor is ACTIVE and the name is generated. The stack has no id for the request during that wait, so \
+             a kill that also loses the journal would leave it queued and make another: set name",
+        );
+    }
+}
+
+fn check_parent(inputs: &Value, spec: &Value, path: &Path, failures: &mut Failures) {
+    let Some(parent) = spec["parent"].text() else {
+        return;
+    };
+    let reason = match segment_after(parent, "projects").zip(segment_after(parent, "locations")) {
+        None => "but must be projects/PROJECT/locations/ZONE",
+        Some((_, zone)) if inputs["zone"].text().is_some_and(|own| own != zone) => {
+            "but zone is another"
+        }
+        Some((project, _))
+            if inputs["project"]
+                .text()
+                .is_some_and(|own| !may_be_same_project(own, project)) =>
+        {
+            "but project is another"
+        }
+        Some(_) => return,
+    };
+    failures.add(
+        path.key("parent"),
+        format!("is {parent:?}, {reason}: correct it, or leave it out"),
+    );
+}
+
+fn check_capacity(inputs: &Value, failures: &mut Failures) {
+    let Some(model) = inputs["provisioningModel"].text() else {
+        return;
+    };
+    if model == "FLEX_START" && inputs["runDuration"].is_zero() {
+        failures.add(
+            "runDuration",
+            "is required for FLEX_START: give maxRunDuration, such as 24h",
+        );
+    }
+    let contradicted: &[&str] = match model {
+        "FLEX_START" => &["spot", "guaranteed.reserved", "reservationName"],
+        "SPOT" => &["guaranteed.reserved", "reservationName"],
+        "STANDARD" | "RESERVATION_BOUND" => &["spot"],
+        _ => &[],
+    };
+    for path in contradicted
+        .iter()
+        .filter(|path| inputs.at(**path).is_set())
+    {
+        failures.add(
+            *path,
+            format!("contradicts provisioningModel {model}: remove one of them"),
+        );
+    }
+}

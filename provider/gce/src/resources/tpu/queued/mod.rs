@@ -1,0 +1,375 @@
+//! `tpu.V2QueuedResource`. The API has no patch, so a request is only ever made, waited for and deleted.
+
+mod check;
+pub mod model;
+mod queue;
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use google_client::links::{last_segment, may_be_same_project, segment_after};
+use google_client::{Api, Request};
+use pulumi_provider::diff::{Plan, Properties};
+use pulumi_provider::model::Effect;
+use pulumi_provider::outputs::mark_unknown;
+use pulumi_provider::provider::Checking;
+use pulumi_provider::value::NULL;
+use pulumi_provider::{Value, engine, outputs};
+use serde_json::{Value as Json, json};
+
+use super::node;
+use super::shape::Slice;
+use crate::cloud::config::Config;
+use crate::lifecycle::{
+    Capacity, DNS_NAME, Handle, Kind, Now, Proof, Spec, Work, labels, resource_model,
+};
+use crate::wire::{self, items, text};
+use queue::EndReason;
+
+const SPECS: &str = "tpu.nodeSpecs";
+/// Where the nodes' own JSON is put in the request's.
+const NODES: &str = "(nodes)";
+
+static SPEC: Spec = Spec {
+    token: "tpu/v2QueuedResource:V2QueuedResource",
+    noun: "queued resource",
+    api: Api::Tpu,
+    ids: &[
+        "projects/{project}/locations/{zone}/queuedResources/{name}",
+        "{project}/{zone}/{name}",
+        "{zone}/{name}",
+        "{name}",
+    ],
+    naming: DNS_NAME,
+    example: r#"{
+        "name": "pretrain",
+        "zone": "us-east5-a",
+        "waitFor": "ACTIVE",
+        "tpu": {
+            "nodeSpecs": [
+                {
+                    "multisliceParams": { "nodeCount": 2 },
+                    "node": { "acceleratorType": "v5p-32", "runtimeVersion": "v2-alpha-tpuv5" }
+                }
+            ]
+        }
+    }"#,
+    model: LazyLock::new(|| {
+        let mut model = resource_model::<model::V2QueuedResource>();
+        model.adjust(|path, field| {
+            if path.starts_with("tpu.") {
+                field.effect = Effect::Replace;
+            }
+            true
+        });
+        model
+    }),
+};
+
+pub struct QueuedResourceKind;
+
+fn specs_mut(request: &mut Value) -> &mut [Value] {
+    request.at_mut(SPECS).map_or(&mut [], Value::items_mut)
+}
+
+#[async_trait]
+impl Kind for QueuedResourceKind {
+    fn spec(&self) -> &'static Spec {
+        &SPEC
+    }
+
+    fn capacity(&self) -> Option<&dyn Capacity> {
+        Some(self)
+    }
+
+    fn check(&self, checking: &mut Checking) {
+        check::check(checking);
+    }
+
+    fn normalize(&self, handle: &Handle, props: &mut Properties) {
+        if !props.desired["reservationName"].is_zero() {
+            props.desired.set("guaranteed.reserved", true);
+        }
+        let is_create = props.is_create();
+        let added = labels::from_provider(&handle.cloud.config, &NULL, true);
+        for (index, spec) in specs_mut(&mut props.desired).iter_mut().enumerate() {
+            match specs_mut(&mut props.state).get_mut(index) {
+                Some(current) => normalize_spec(spec, current, &added),
+                None if is_create => spec.get_mut("node").into_iter().for_each(node::settle_new),
+                None => {}
+            }
+        }
+    }
+
+    fn modify_plan(&self, handle: &Handle, props: &Properties, plan: &mut Plan) {
+        queue::modify_plan(handle, props, plan);
+    }
+
+    fn losses(&self, state: &Value) -> Option<String> {
+        let loss = if state["nodes"].is_set() {
+            "its TPUs"
+        } else {
+            "its place in the queue"
+        };
+        state["endReason"]
+            .is_zero()
+            .then(|| format!("{loss}. The TPU API cannot patch a request"))
+    }
+
+    fn conflict(&self, props: &Properties) -> Option<String> {
+        let held = props.state.at(SPECS).items();
+        let mut pairs = (props.inputs.at(SPECS).items().iter())
+            .flat_map(|new| held.iter().map(move |old| (new, old)));
+        pairs.find_map(|(new, old)| {
+            let shared = ["nodeId", "multisliceParams.nodeIdPrefix"]
+                .into_iter()
+                .find_map(|path| {
+                    new.at(path)
+                        .text()
+                        .filter(|name| *name == old.at(path).str())
+                });
+            (shared.map(|name| format!("the TPU name {name}")))
+                .or_else(|| node::conflict(&new["node"], &old["node"]))
+        })
+    }
+
+    fn predict(&self, props: &Properties, plan: &Plan, outputs: &mut Value) {
+        if plan.touches("state") {
+            *outputs = outputs::predict(&SPEC.model.fields, &props.desired, &NULL);
+        }
+        if plan
+            .changes
+            .iter()
+            .any(|change| change.effect != Effect::Local)
+        {
+            mark_unknown(
+                outputs,
+                &[
+                    "state",
+                    "stateInitiator",
+                    "endReason",
+                    "failureMessage",
+                    "nodes",
+                ],
+            );
+        }
+        if props.is_create() || plan.touches("state") {
+            // Google adds a scope, and may spell the project as its number.
+            outputs.set("tpu.nodeSpecs[*].node.serviceAccount", Value::unknown());
+            outputs.set("tpu.nodeSpecs[*].parent", Value::unknown());
+        }
+    }
+
+    fn proof(&self, _desired: &Value) -> Proof {
+        Proof::Replay
+    }
+
+    async fn insert_request(&self, handle: &Handle<'_>, desired: &Value) -> Result<Request> {
+        let mut desired = desired.clone();
+        let added = labels::from_provider(&handle.cloud.config, &NULL, true);
+        for spec in specs_mut(&mut desired) {
+            spec.set(
+                "node.labels",
+                labels::merge(&added, &[], spec.at("node.labels")),
+            );
+            if spec["parent"].is_zero() {
+                spec.insert("parent", location(handle));
+            }
+        }
+        let mut body = wire::write(&SPEC.model.fields, &desired, &handle.id);
+        if desired["spot"].is_true() {
+            body["spot"] = json!({});
+        }
+        Ok(Request::post(Api::Tpu, &handle.id.collection())
+            .query("queuedResourceId", handle.id.name())
+            .body(body))
+    }
+
+    async fn fetch(&self, handle: &Handle<'_>) -> Result<Option<Json>> {
+        let Some(mut raw) = handle
+            .client()
+            .find(&Request::get(Api::Tpu, &handle.link()))
+            .await?
+        else {
+            return Ok(None);
+        };
+        if raw["state"]["state"] == "ACTIVE" {
+            let all = Request::get(Api::Tpu, &format!("{}/nodes", location(handle)));
+            let mut nodes = handle.client().list(all, "nodes").await?;
+            nodes.retain(|node| last_segment(text(&node["queuedResource"])) == handle.id.name());
+            nodes.sort_by_cached_key(|node| slice_order(&raw, last_segment(text(&node["name"]))));
+            raw[NODES] = nodes.into();
+        }
+        Ok(Some(raw))
+    }
+
+    fn is_busy(&self, raw: &Json) -> bool {
+        ["CREATING", "SUSPENDING", "DELETING"].contains(&text(&raw["state"]["state"]))
+    }
+
+    fn from_api(&self, raw: &Json, state: &mut Value) {
+        let mut nodes = wire::read_value(&SPEC.field("nodes").shape, &raw[NODES]);
+        for node in nodes.items_mut() {
+            node.insert("name", last_segment(node["name"].str()).to_owned());
+        }
+        state.insert("spot", raw["spot"].is_object());
+        state.insert("endReason", json!(EndReason::of(raw, &nodes)));
+        state.insert("nodes", nodes);
+    }
+
+    /// The provider's labels are no part of the request that the program describes.
+    fn shape_outputs(&self, state: &mut Value, inputs: &Value) {
+        for (spec, given) in std::iter::zip(specs_mut(state), inputs.at(SPECS).items()) {
+            let (all, given) = (spec.at("node.labels"), given.at("node.labels"));
+            if !all.is_unknown() {
+                let declared = all.entries().filter(|(key, _)| !given[*key].is_null());
+                spec.set(
+                    "node.labels",
+                    declared
+                        .map(|(key, value)| (key, value.clone()))
+                        .collect::<Value>(),
+                );
+            }
+        }
+    }
+
+    fn trim_import(&self, _state: &Value, inputs: &mut Value) {
+        inputs.set(
+            "tpu.nodeSpecs[*].node.labels.goog-pulumi-provisioned",
+            &NULL,
+        );
+        for node in specs_mut(inputs)
+            .iter_mut()
+            .filter_map(|spec| spec.get_mut("node"))
+        {
+            if node["acceleratorConfig"].is_set() {
+                node.remove("acceleratorType");
+            }
+        }
+        if inputs.at("runDuration.maxRunDuration").is_set() {
+            inputs.set("runDuration.terminationTime", &NULL);
+        }
+    }
+
+    async fn apply(&self, work: &mut Work<'_>) -> Result<()> {
+        queue::apply(work).await
+    }
+
+    async fn delete(&self, work: &mut Work<'_>) -> Result<()> {
+        let config = &work.handle.cloud.config;
+        let is_forced = config.releases_held_resources();
+        let request = Request::delete(Api::Tpu, &work.handle.link()).query("force", is_forced);
+        let passing_state = |now: &Now| {
+            let state = text(&now.raw["state"]["state"]);
+            (self.is_busy(now.raw) || state == "PROVISIONING").then(|| state.to_owned())
+        };
+        loop {
+            let Err(error) = work.send_delete(request.clone()).await else {
+                return Ok(());
+            };
+            let Ok(now) = work.now().await else {
+                return Err(error);
+            };
+            if now.raw[NODES].is_array() && !is_forced {
+                return Err(error.context(format!(
+                    "it has TPUs: delete them first, or {}",
+                    config.how_to_release()
+                )));
+            }
+            // Google may refuse while it is making or removing the nodes.
+            let Some(state) = passing_state(&now) else {
+                return Err(error);
+            };
+            engine::enter_phase(format!("waiting to delete it while it is {state}"));
+            work.wait_until(|now| passing_state(now).is_none().then_some(()))
+                .await?;
+        }
+    }
+}
+
+impl Capacity for QueuedResourceKind {
+    fn extra_timeout(&self, inputs: &Value) -> Duration {
+        queue::extra_timeout(inputs)
+    }
+
+    fn needs_refresh(&self, config: &Config, state: &Value) -> bool {
+        config.recreates_preempted(state) || config.recreates_expired(state)
+    }
+
+    fn carry_over(&self, old: &Properties, desired: &mut Value) {
+        let fields = &SPEC.model.fields;
+        let mut whole =
+            outputs::as_inputs(fields, &outputs::overlay(fields, &old.desired, &old.state));
+        self.trim_import(&old.state, &mut whole);
+        desired.insert("tpu", whole.remove("tpu"));
+    }
+}
+
+fn location(handle: &Handle) -> String {
+    format!(
+        "projects/{}/locations/{}",
+        handle.id.project(),
+        handle.id.zone()
+    )
+}
+
+/// The position of a node's spec, and the node's number in its multislice group.
+fn slice_order(request: &Json, name: &str) -> (usize, u64, String) {
+    let (prefix, number) = name.rsplit_once('-').unwrap_or((name, ""));
+    let is_its_spec =
+        |spec: &Json| spec["nodeId"] == name || spec["multiNodeParams"]["nodeIdPrefix"] == prefix;
+    let position = items(&request["tpu"]["nodeSpec"])
+        .iter()
+        .position(is_its_spec);
+    (
+        position.unwrap_or(usize::MAX),
+        number.parse().unwrap_or(0),
+        name.into(),
+    )
+}
+
+/// A request reports its nodes as they were asked for, so what a node would fill in is compared here.
+fn normalize_spec(wanted: &mut Value, current: &mut Value, provider_labels: &Value) {
+    let place = |spec: &Value| {
+        let parent = spec["parent"].str();
+        (segment_after(parent, "projects").zip(segment_after(parent, "locations")))
+            .map(|(a, b)| (a.to_owned(), b.to_owned()))
+    };
+    if place(wanted)
+        .zip(place(current))
+        .is_some_and(|(new, old)| may_be_same_project(&new.0, &old.0) && new.1 == old.1)
+    {
+        wanted.remove("parent");
+    }
+    let (Some(wanted), Some(current)) = (wanted.get_mut("node"), current.get_mut("node")) else {
+        return;
+    };
+    node::imply_reserved(wanted);
+    let is_same_slice = Slice::of(wanted)
+        .zip(Slice::of(current))
+        .is_some_and(|(new, old)| new.name() == old.name());
+    for name in ["acceleratorType", "acceleratorConfig"] {
+        let is_unreported = current[name].is_zero() || current[name]["topology"] == "".into();
+        if is_same_slice && is_unreported {
+            wanted.remove(name);
+        }
+    }
+    let is_on_default = ["network", "subnetwork"]
+        .iter()
+        .all(|name| current["networkConfig"][*name].is_zero());
+    for path in ["networkConfig.network", "networkConfig.subnetwork"] {
+        if is_on_default && last_segment(wanted.at(path).str()) == "default" {
+            wanted.set(path, &NULL);
+        }
+    }
+    if node::has_scopes(wanted, current) {
+        wanted.set(node::SCOPES, current.at(node::SCOPES));
+    }
+    for (key, value) in provider_labels.entries() {
+        if wanted["labels"][key].is_null() && current["labels"][key] == *value {
+            current.get_mut("labels").map(|labels| labels.remove(key));
+        }
+    }
+}

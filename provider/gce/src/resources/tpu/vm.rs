@@ -1,0 +1,421 @@
+//! `tpu.V2Vm`.
+
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, bail};
+use async_trait::async_trait;
+
+use google_client::{Api, Request};
+use pulumi_provider::diff::{Change, Plan, Properties};
+use pulumi_provider::model::Effect;
+use pulumi_provider::outputs::mark_unknown;
+use pulumi_provider::provider::Checking;
+use pulumi_provider::{Path, Value, engine};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+use super::model::V2Vm;
+use super::node::{self, SCOPES};
+use super::shape::Slice;
+use crate::cloud::config::Config;
+use crate::lifecycle::fallback::Constraint;
+use crate::lifecycle::{
+    Capacity, DNS_NAME, Handle, Kind, Now, Proof, Spec, Work, recreate, resource_model,
+};
+use crate::wire;
+
+const POWER: &str = "desiredStatus";
+
+static SPEC: Spec = Spec {
+    token: "tpu/v2Vm:V2Vm",
+    noun: "TPU",
+    api: Api::Tpu,
+    ids: &[
+        "projects/{project}/locations/{zone}/nodes/{name}",
+        "{project}/{zone}/{name}",
+        "{zone}/{name}",
+        "{name}",
+    ],
+    naming: DNS_NAME,
+    example: r#"{
+        "zone": "us-central1-a",
+        "fallbackZones": ["us-west4-a"],
+        "acceleratorType": "v5litepod-8",
+        "runtimeVersion": "v2-alpha-tpuv5-lite",
+        "schedulingConfig": { "spot": true }
+    }"#,
+    model: LazyLock::new(|| {
+        let mut model = resource_model::<V2Vm>();
+        // The patch mask reaches into `networkConfig` only.
+        model.adjust(|path, field| {
+            if path.starts_with("networkConfigs.") {
+                field.effect = Effect::Replace;
+            }
+            true
+        });
+        model
+    }),
+};
+
+#[derive(Serialize, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Step {
+    Patch,
+    Power,
+}
+
+/// Each property that a patch can change, with its path in the mask.
+const MASK_PATHS: [(&str, &str); 6] = [
+    ("description", "description"),
+    ("tags", "tags"),
+    ("labels", "labels"),
+    ("metadata", "metadata"),
+    ("dataDisks", "data_disks"),
+    ("networkConfig", "network_config.enable_external_ips"),
+];
+
+pub struct V2VmKind;
+
+#[async_trait]
+impl Kind for V2VmKind {
+    fn spec(&self) -> &'static Spec {
+        &SPEC
+    }
+
+    fn capacity(&self) -> Option<&dyn Capacity> {
+        Some(self)
+    }
+
+    fn check(&self, checking: &mut Checking) {
+        let Checking {
+            inputs,
+            recorded,
+            failures,
+            ..
+        } = checking;
+        // Google reports blocks and types that it would not take, so a TPU that exists is not judged.
+        if recorded.is_zero() {
+            node::check(inputs, &Path::default(), 1, failures);
+        }
+        let hosts = Slice::of(inputs).map_or(1, |slice| slice.hosts());
+        if wants_stopped(inputs) && hosts > 1 {
+            let reason = format!(
+                "stops the TPU, but it has {hosts} hosts and only a TPU of one can stop: remove it"
+            );
+            failures.add(POWER, reason);
+        }
+    }
+
+    fn normalize(&self, _handle: &Handle, props: &mut Properties) {
+        if props.desired[POWER].is_set() {
+            props
+                .desired
+                .insert(POWER, power_name(wants_stopped(&props.desired)));
+        }
+        if props.is_create() {
+            return node::settle_new(&mut props.desired);
+        }
+        props
+            .state
+            .insert(POWER, power_name(is_stopped(&props.state)));
+        if props.desired[POWER].is_null() || node::is_dead(&props.state) {
+            props.keep(POWER);
+        }
+        node::imply_reserved(&mut props.desired);
+        normalize_networks(props);
+        if node::has_scopes(&props.desired, &props.state) {
+            props.keep(SCOPES);
+        }
+    }
+
+    fn modify_plan(&self, handle: &Handle, props: &Properties, plan: &mut Plan) {
+        if !node::is_dead(&props.state) || plan.replaces() {
+            return;
+        }
+        let state = props.state["state"].str();
+        if let Some(reason) = reason_to_leave(handle, props) {
+            return plan.warnings.push(format!(
+                "{handle} is {state} and still holds quota. It is left so, because {reason}"
+            ));
+        }
+        recreate::plan(plan);
+        plan.warnings.push(format!(
+            "{handle} is {state}, so an update deletes it and makes it again under the same id. Its data disks are kept"
+        ));
+    }
+
+    fn losses(&self, _state: &Value) -> Option<String> {
+        Some("the boot disks of its hosts. The TPU API cannot patch that".into())
+    }
+
+    fn conflict(&self, props: &Properties) -> Option<String> {
+        node::conflict(&props.inputs, &props.state)
+    }
+
+    fn validate_plan(&self, handle: &Handle, props: &Properties, plan: &Plan) -> Result<()> {
+        if plan.touches("state") {
+            return Ok(());
+        }
+        let paths = plan.paths(|change| change.effect != Effect::Local);
+        if node::is_dead(&props.state) && !paths.is_empty() {
+            let cure = match reason_to_leave(handle, props) {
+                Some(reason) => format!("It is not made again, because {reason}"),
+                None => "`pulumi up --refresh` makes it again".into(),
+            };
+            bail!(
+                "{paths} cannot be changed while {handle} is {}. {cure}",
+                props.state["state"].str()
+            );
+        }
+        if plan.touches(POWER) && wants_stopped(&props.desired) && !is_stopped(&props.state) {
+            engine::warn(format!(
+                "{POWER} stops {handle}. It gives up its chips, which may not be free again"
+            ));
+        }
+        if plan.touches("dataDisks") {
+            engine::warn(format!(
+                "Google does not list dataDisks among the fields that it can patch. If it refuses, {handle} stays as \
+                 it is, and `pulumi up --replace` makes the change"
+            ));
+        }
+        Ok(())
+    }
+
+    fn predict(&self, props: &Properties, plan: &Plan, outputs: &mut Value) {
+        let is_recreated = plan.touches("state");
+        if props.is_create() || is_recreated {
+            outputs.set(SCOPES, Value::unknown());
+        }
+        if is_recreated {
+            mark_unknown(
+                outputs,
+                &[
+                    "apiVersion",
+                    "cidrBlock",
+                    "networkConfig",
+                    "networkConfigs",
+                    "serviceAccount",
+                ],
+            );
+            outputs.insert(POWER, &props.inputs[POWER]);
+        }
+        if is_recreated || plan.touches(POWER) {
+            mark_unknown(
+                outputs,
+                &[
+                    "state",
+                    "health",
+                    "healthDescription",
+                    "symptoms",
+                    "networkEndpoints",
+                ],
+            );
+        }
+        if plan.touches("networkConfig") {
+            mark_unknown(outputs, &["networkEndpoints"]);
+        }
+    }
+
+    fn proof(&self, _desired: &Value) -> Proof {
+        Proof::Replay
+    }
+
+    async fn insert_request(&self, handle: &Handle<'_>, desired: &Value) -> Result<Request> {
+        let body = wire::write(&SPEC.model.fields, desired, &handle.id);
+        Ok(Request::post(Api::Tpu, &handle.id.collection())
+            .query("nodeId", handle.id.name())
+            .body(body))
+    }
+
+    fn completes_create(&self, change: &Change) -> bool {
+        change.path.is(POWER)
+    }
+
+    fn is_busy(&self, raw: &Json) -> bool {
+        let passing = [
+            "CREATING",
+            "STARTING",
+            "STOPPING",
+            "RESTARTING",
+            "REIMAGING",
+            "REPAIRING",
+            "HIDING",
+            "UNHIDING",
+            "DELETING",
+        ];
+        passing.contains(&wire::text(&raw["state"]))
+    }
+
+    fn shape_outputs(&self, state: &mut Value, inputs: &Value) {
+        let is_as_asked = state["state"].is_unknown()
+            || node::is_dead(state)
+            || is_stopped(state) == wants_stopped(inputs);
+        let status = match &inputs[POWER] {
+            given if is_as_asked || !given.is_set() => given.clone(),
+            _ => power_name(is_stopped(state)).into(),
+        };
+        state.insert(POWER, status);
+    }
+
+    fn trim_import(&self, state: &Value, inputs: &mut Value) {
+        inputs.remove("cidrBlock");
+        if state["acceleratorType"].is_set() {
+            inputs.remove("acceleratorConfig");
+        }
+        if state["networkConfigs"].is_set() {
+            inputs.remove("networkConfig");
+        }
+    }
+
+    async fn apply(&self, work: &mut Work<'_>) -> Result<()> {
+        for step in work.plan.steps(|_| true)? {
+            match step {
+                Step::Patch => work.send(patch).await?,
+                Step::Power => set_power(work).await?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Capacity for V2VmKind {
+    fn constraints(&self, inputs: &Value) -> Vec<Constraint> {
+        let networks = inputs
+            .item_paths("networkConfigs")
+            .chain([Path::from("networkConfig")]);
+        let reserved = [
+            "schedulingConfig.reserved",
+            "schedulingConfig.reservationName",
+        ];
+        (inputs
+            .item_paths("dataDisks")
+            .filter_map(|disk| Constraint::of_storage(inputs, disk.key("sourceDisk"))))
+        .chain(
+            networks.filter_map(|network| {
+                Constraint::of_regional_link(inputs, network.key("subnetwork"))
+            }),
+        )
+        .chain(
+            reserved
+                .into_iter()
+                .filter(|path| inputs.at(*path).is_set())
+                .map(Constraint::in_zone),
+        )
+        .collect()
+    }
+
+    fn needs_refresh(&self, config: &Config, state: &Value) -> bool {
+        let scheduling = &state["schedulingConfig"];
+        (scheduling["spot"].is_true() || scheduling["preemptible"].is_true())
+            && config.recreates_preempted(state)
+    }
+
+    fn carry_over(&self, old: &Properties, desired: &mut Value) {
+        let is_open = |names: [&str; 2]| names.iter().all(|name| old.inputs[*name].is_null());
+        if is_open(["acceleratorType", "acceleratorConfig"]) {
+            desired.remove("acceleratorType");
+            desired.insert("acceleratorConfig", &old.state["acceleratorConfig"]);
+        }
+        if is_open(["networkConfig", "networkConfigs"]) {
+            let name = if old.state["networkConfigs"].is_set() {
+                "networkConfigs"
+            } else {
+                "networkConfig"
+            };
+            desired.insert(name, &old.state[name]);
+        }
+        for name in ["serviceAccount.email", SCOPES] {
+            if desired.at(name).is_null() {
+                desired.set(name, old.state.at(name));
+            }
+        }
+        desired.insert("labels", &old.desired["labels"]);
+    }
+}
+
+fn wants_stopped(inputs: &Value) -> bool {
+    ["STOPPED", "TERMINATED"].contains(&inputs[POWER].str())
+}
+
+fn is_stopped(state: &Value) -> bool {
+    ["STOPPED", "STOPPING"].contains(&state["state"].str())
+}
+
+fn power_name(is_stopped: bool) -> &'static str {
+    if is_stopped { "STOPPED" } else { "RUNNING" }
+}
+
+fn reason_to_leave(handle: &Handle, props: &Properties) -> Option<&'static str> {
+    let reasons = [
+        (
+            !handle.cloud.config.recreates_preempted(&props.inputs),
+            "onPreemption is leave",
+        ),
+        (
+            wants_stopped(&props.inputs),
+            "desiredStatus does not ask for it to run",
+        ),
+        (
+            props.state["queuedResource"].is_set(),
+            "it belongs to a queued resource",
+        ),
+    ];
+    reasons
+        .into_iter()
+        .find(|(holds, _)| *holds)
+        .map(|(_, reason)| reason)
+}
+
+async fn set_power(work: &mut Work<'_>) -> Result<()> {
+    let method = if wants_stopped(work.now().await?.desired) {
+        "stop"
+    } else {
+        "start"
+    };
+    let switched = work.send(|now| {
+        let request = Request::post(Api::Tpu, &format!("{}:{method}", now.handle.id));
+        now.lacks(POWER).then(|| request.body(json!({})))
+    });
+    switched
+        .await
+        .with_context(|| format!("it did not {method}"))
+}
+
+fn patch(now: &Now) -> Option<Request> {
+    let (mut body, mut mask, target) = (json!({}), Vec::new(), now.target());
+    for (property, path) in MASK_PATHS {
+        let is_planned = now.plan.touches(property)
+            || (property == "labels" && now.plan.touches("pulumiLabels"));
+        if is_planned && now.lacks(property) {
+            wire::rewrite(&mut body, SPEC.field(property), &target, &now.handle.id);
+            mask.push(path);
+        }
+    }
+    let request = Request::patch(Api::Tpu, &now.handle.link(), body);
+    (!mask.is_empty()).then(|| request.query("updateMask", mask.join(",")))
+}
+
+/// One network means the same in `networkConfig` and in `networkConfigs`.
+fn normalize_networks(props: &mut Properties) {
+    let (wanted, current) = (
+        props.desired["networkConfigs"].items(),
+        props.state["networkConfigs"].items(),
+    );
+    match (wanted, current) {
+        ([only], []) => {
+            props.desired.insert("networkConfig", only.clone());
+            props.desired.remove("networkConfigs");
+        }
+        ([], [_]) if !props.desired["networkConfigs"].is_unknown() => {
+            let single = props.desired.remove("networkConfig");
+            let only = if single.is_null() {
+                props.state["networkConfigs"][0].clone()
+            } else {
+                single
+            };
+            props
+                .desired
+                .insert("networkConfigs", Value::from_iter([only]));
+        }
+        _ => {}
+    }
+}

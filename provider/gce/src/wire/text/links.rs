@@ -1,0 +1,80 @@
+//! The ways in which people name another resource.
+
+use google_client::links::{self, relative};
+
+use crate::wire::Id;
+
+/// How widely a kind of resource is visible.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Global,
+    Region,
+    Zone,
+}
+
+impl Reach {
+    /// Where the disks and disk types that `id` names are: in its region if it has one and no zone.
+    pub fn of_disk(id: &Id) -> Reach {
+        match (id.zone(), id.part("region")) {
+            ("", region) if !region.is_empty() => Reach::Region,
+            _ => Reach::Zone,
+        }
+    }
+}
+
+/// The path from `projects/` on, with what the text leaves out taken from `id`.
+pub fn expand(text: &str, reach: Reach, collection: &str, id: &Id) -> String {
+    let text = relative(text);
+    let in_place = |project: &str, location: Option<&str>, name: &str| {
+        let scope = match reach {
+            Reach::Global => "global".into(),
+            Reach::Region => format!("regions/{}", location.unwrap_or(id.region())),
+            Reach::Zone => format!("zones/{}", location.unwrap_or(id.zone())),
+        };
+        format!("projects/{project}/{scope}/{collection}/{name}")
+    };
+    match text.split('/').collect::<Vec<_>>()[..] {
+        [name] => in_place(id.project(), None, name),
+        ["projects", ..] => text.into(),
+        ["global" | "regions" | "zones", ..] => format!("projects/{}/{text}", id.project()),
+        [project, name] if reach == Reach::Global => in_place(project, None, name),
+        [location, name] => in_place(id.project(), Some(location), name),
+        [project, location, name] => in_place(project, Some(location), name),
+        _ => text.into(),
+    }
+}
+
+pub fn clean(text: &str) -> Result<String, String> {
+    let is_segment = |segment: &str| {
+        segment.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && segment
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c))
+    };
+    match relative(text).split('/').all(is_segment) {
+        true => Ok(text.into()),
+        false => Err(format!(
+            "is {text:?}, but must be a name, a path from `projects/` on, or a self link"
+        )),
+    }
+}
+
+/// A short form such as `project/name` must agree with the other spelling in every segment.
+pub fn same(a: &str, b: &str) -> bool {
+    let agrees_with = |short: &str, other: &str| {
+        let (short, other) = (relative(short), relative(other));
+        let is_path = short.starts_with("projects/") || short.split('/').count() > 3;
+        is_path
+            || !other.starts_with("projects/")
+            || short
+                .split('/')
+                .all(|segment| other.split('/').any(|part| part == segment))
+    };
+    links::same(a, b) && agrees_with(a, b) && agrees_with(b, a)
+}
+
+/// Google answers with the version of the key that it used.
+pub fn same_kms_key(a: &str, b: &str) -> bool {
+    let key = |text| relative(text).split("/cryptoKeyVersions/").next();
+    key(a) == key(b)
+}

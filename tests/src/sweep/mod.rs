@@ -1,0 +1,193 @@
+//! The fault sweep. It injects a fault at each request of a scenario in turn, and then runs again without
+//! faults. A refused run must lose nothing, and every rerun must converge: no orphan, no duplicate, no lost
+//! disk, and no VM left off.
+
+mod faults;
+mod holdings;
+mod scenario;
+
+use std::collections::BTreeSet;
+
+use pulumi_provider::model::Effect;
+use serde_json::{Value as Json, json};
+
+use crate::{Cloud, Program, Resource, assert_each_passes, on_paused_clock};
+pub use faults::ALL_FAULTS;
+use faults::{FEW_FAULTS, Fault, Point};
+use scenario::{Action, Scenario, scenarios};
+
+const SEED: u64 = 20;
+
+/// A kind of resource to sweep.
+#[allow(async_fn_in_trait)]
+pub trait Swept {
+    /// Its row in tests/golden/fault-points.txt.
+    fn title(&self) -> String {
+        self.program().token.rsplit(':').next().unwrap().into()
+    }
+
+    /// With a generated name, if the kind has one.
+    fn program(&self) -> Program;
+
+    /// Changes to the program that give it a fixed name. Empty if its id is fixed anyway.
+    fn naming(&self) -> Json {
+        json!({ "name": "worker" })
+    }
+
+    /// Updates that together reach every step of the kind. Each is a pair: changes to the program before it is
+    /// created, and changes that are then made in place.
+    fn updates(&self) -> Json {
+        json!([])
+    }
+
+    /// Changes that replace. Null to sweep only the create.
+    fn replacement(&self) -> Json;
+
+    /// A VM that uses the resource. With one, a delete that has to take the resource from it is swept too.
+    fn user(&self) -> Option<fn(&Resource) -> Program> {
+        None
+    }
+
+    /// Makes what all the programs refer to.
+    async fn prepare(&self, _cloud: &Cloud) {}
+
+    /// Makes what only one scenario's programs refer to.
+    async fn prepare_for(&self, _cloud: &Cloud, _programs: [&Program; 2]) {}
+
+    /// Whether to sweep the repair after a preemption too.
+    fn is_preemptible(&self) -> bool {
+        false
+    }
+
+    /// The faults that hold in every run, such as a zone's lack of capacity.
+    async fn hamper(&self, _cloud: &Cloud) {}
+
+    /// How many of this kind the emulator holds, apart from what `prepare` made.
+    async fn count(&self, cloud: &Cloud) -> usize;
+
+    /// Further checks, once the stack has converged. `kept_journal` is false if it was wiped.
+    async fn verify(&self, _resource: &Resource, _kept_journal: bool) {}
+
+    /// How many faults to draw at each request, beside the refusals that every write meets.
+    fn faults_per_request(&self) -> usize {
+        FEW_FAULTS
+    }
+
+    /// The same for the updates after the first.
+    fn faults_in_later_updates(&self) -> usize {
+        FEW_FAULTS
+    }
+}
+
+/// What a sweep covers.
+pub struct Coverage {
+    pub title: String,
+    pub token: &'static str,
+    pub fault_points: usize,
+    /// The update steps that its updates reach.
+    pub steps: BTreeSet<String>,
+    /// The methods that meet a fault, such as `compute.instances.stop`.
+    pub methods: BTreeSet<String>,
+}
+
+struct Case {
+    scenario: Scenario,
+    fault: Fault,
+    at: Point,
+    refreshes: bool,
+}
+
+fn cases(subject: &impl Swept, is_thorough: bool) -> Vec<Case> {
+    let mut random = fastrand::Rng::with_seed(SEED);
+    let mut cases = Vec::new();
+    for scenario in scenarios(subject) {
+        let count = if is_thorough {
+            ALL_FAULTS
+        } else {
+            scenario.faults_per_request
+        };
+        for at in on_paused_clock(scenario.points(subject)) {
+            for fault in at.draw(&mut random, count) {
+                // A generated name is lost with the journal, which is a documented limit.
+                if scenario.has_fixed_name || fault != Fault::KillAndLoseJournal {
+                    cases.push(Case {
+                        scenario: scenario.clone(),
+                        fault,
+                        at: at.clone(),
+                        refreshes: random.bool(),
+                    });
+                }
+            }
+        }
+    }
+    cases
+}
+
+/// With the variable `ALL_FAULTS` set, every request meets every fault.
+pub fn sweep(subject: &impl Swept) {
+    let cases = cases(subject, std::env::var_os("ALL_FAULTS").is_some());
+    assert_each_passes(cases.into_iter().map(|case| {
+        let Case {
+            scenario,
+            fault,
+            at,
+            refreshes,
+        } = case;
+        let name = format!(
+            "{}: {fault:?} at request {} ({}), refresh: {refreshes}",
+            scenario.name,
+            at.position,
+            at.method()
+        );
+        (name, move || {
+            scenario.survive(subject, fault, at, refreshes)
+        })
+    }));
+}
+
+pub fn coverage(subject: &impl Swept) -> Coverage {
+    let cases = cases(subject, false);
+    let mut steps = BTreeSet::new();
+    for scenario in scenarios(subject)
+        .iter()
+        .filter(|scenario| scenario.action == Action::Update)
+    {
+        let preview =
+            on_paused_clock(async { scenario.prepare(subject).await.preview().await.unwrap() });
+        assert_eq!(preview.op, crate::Op::Update, "{}", scenario.name);
+        steps.extend(
+            preview
+                .paths()
+                .into_iter()
+                .filter_map(|path| step_at(&scenario.after, path)),
+        );
+    }
+    Coverage {
+        title: subject.title(),
+        token: subject.program().token,
+        fault_points: cases.len(),
+        steps,
+        methods: cases.iter().map(|case| case.at.method().into()).collect(),
+    }
+}
+
+/// The step that the Model declares for a change at `path`.
+pub fn step_at(program: &Program, path: &str) -> Option<String> {
+    step_name(&program.model()?.field(path)?.effect)
+}
+
+/// Every step that the Model of the program's kind declares.
+pub fn declared_steps(program: &Program) -> BTreeSet<String> {
+    let fields = program.model().unwrap().all_fields().into_iter();
+    let inputs = fields.filter(|(_, field)| field.is_input());
+    inputs
+        .filter_map(|(_, field)| step_name(&field.effect))
+        .collect()
+}
+
+fn step_name(effect: &Effect) -> Option<String> {
+    match effect {
+        Effect::Live(step) | Effect::Stopped(step) => Some(step.clone()),
+        Effect::Local | Effect::Replace => None,
+    }
+}
