@@ -129,7 +129,7 @@ async fn the_release_files_run_a_program_in_each_language() {
 async fn cargo_installs_the_plugin_from_git() {
     let cloud = emulator().await;
     let mut stack = Stack::bare("examples/vm-and-tpu-yaml", Stack::environment(&cloud)).await;
-    let install = "cargo install --git file://$ROOT pulumi-gce --locked --debug --root . --target-dir $ROOT/target/install";
+    let install = "cargo install --git file://$ROOT pulumi-gce --locked --debug --config profile.dev.opt-level=0 --root . --target-dir $ROOT/target/install";
     shell(stack.folder.path(), install).await;
     stack.put_on_path(&stack.folder.path().join("bin"));
     up_and_destroy(&stack, &cloud).await;

@@ -68,6 +68,8 @@ impl Stack {
             ("PULUMI_CONFIG_PASSPHRASE", "test".into()),
             ("PULUMI_SKIP_UPDATE_CHECK", "true".into()),
             ("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true".into()),
+            // The CLI lives for a second, so collecting its garbage is wasted time.
+            ("GOGC", "400".into()),
             // `make lint` checks the types, once.
             ("PULUMI_NODEJS_TRANSPILE_ONLY", "true".into()),
         ];
