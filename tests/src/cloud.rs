@@ -34,9 +34,8 @@ pub struct Parts {
     pub config: RefCell<Value>,
     /// Which package the provider is.
     pub role: Cell<Role>,
-    pub(crate) engine_address: String,
     clock_step: tokio::sync::watch::Sender<Duration>,
-    log: EngineLog,
+    pub(crate) log: EngineLog,
     http: reqwest::Client,
 }
 
@@ -80,12 +79,11 @@ impl Cloud {
         ];
         #[allow(deprecated)]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let log = EngineLog::default();
         Cloud(Rc::new(Parts {
             environment: RefCell::new(environment.map(|(name, value)| (name.into(), value)).into()),
             config: RefCell::new(json!({ "project": PROJECT }).into()),
             role: Cell::new(Role::Gce),
-            engine_address: log.serve().await,
+            log: EngineLog::default(),
             http: reqwest::Client::builder()
                 .no_proxy()
                 .tls_certs_only([])
@@ -94,7 +92,6 @@ impl Cloud {
             host,
             home,
             clock_step,
-            log,
         }))
     }
 
@@ -125,6 +122,13 @@ impl Cloud {
             .insert(name.into(), value.into());
     }
 
+    /// Makes the engine one that cannot be asked for its version.
+    pub fn use_outdated_cli(&self) {
+        self.log
+            .is_outdated
+            .store(true, std::sync::atomic::Ordering::Relaxed);
+    }
+
     pub fn journal(&self) -> Vec<PathBuf> {
         let entries = std::fs::read_dir(self.home.path().join("gce"))
             .into_iter()
@@ -134,7 +138,7 @@ impl Cloud {
 
     /// What the provider has logged since the last call of this, one message on each line.
     pub fn take_log(&self) -> String {
-        let messages = std::mem::take(&mut *self.log.0.lock().unwrap());
+        let messages = std::mem::take(&mut *self.log.messages.lock().unwrap());
         messages
             .iter()
             .map(|entry| format!("{}\n", entry.message))
@@ -314,7 +318,11 @@ impl Cloud {
     pub async fn by_hand(&self, method: &str, link: &str, body: Json) {
         let (status, mut operation) = self.send(method, &Cloud::api_path(link), &body).await;
         assert_eq!(status, 200, "{method} {link}: {operation}");
-        while operation["status"] != "DONE" && operation["done"] != true {
+        // An IAM write answers with the policy, and has no operation.
+        while operation["status"] != "DONE"
+            && operation["done"] != true
+            && operation["etag"].is_null()
+        {
             operation = match operation["selfLink"].as_str() {
                 Some(link) => {
                     self.send(

@@ -8,6 +8,7 @@ use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
 use pulumi_provider::protobuf::{decode, encode};
 use pulumi_provider::value::{Kind, NULL};
 use pulumi_provider::{Path, Value};
+use rpc::diff_response::DiffChanges;
 use serde_json::Value as Json;
 
 use crate::run::{Answer, checked};
@@ -63,6 +64,8 @@ pub struct Resource {
     pub forces_replacement: bool,
     /// Replaced resources that are still to be deleted.
     doomed: Vec<Stored>,
+    /// What the engine asks the dependants before it deletes this resource ahead of its replacement.
+    probes: Vec<rpc::DiffRequest>,
     urn: String,
 }
 
@@ -78,6 +81,7 @@ impl Resource {
             timeout: 0.0,
             forces_replacement: false,
             doomed: Vec::new(),
+            probes: Vec::new(),
         }
     }
 
@@ -111,6 +115,14 @@ impl Resource {
 
     pub fn unset(&mut self, path: &str) -> &mut Resource {
         self.set(path, &NULL)
+    }
+
+    /// Makes `property` of `user`, as the stack holds it now, depend on this resource. A destroy then stands for
+    /// the first half of a delete-first replacement.
+    pub fn is_used_by(&mut self, user: &Resource, property: &str) {
+        let mut inputs = user.stored.inputs.clone();
+        inputs.insert(property, Value::unknown());
+        self.probes.push(user.diff_request(&inputs));
     }
 
     /// What the emulator holds.
@@ -181,10 +193,14 @@ impl Resource {
 
     /// Also asserts that a preview calls nothing.
     pub async fn preview(&self) -> Result<Preview, Refusal> {
+        self.preview_with(&new_seed()).await
+    }
+
+    async fn preview_with(&self, seed: &[u8]) -> Result<Preview, Refusal> {
         let calls = self.cloud.requests().await.len();
         self.cloud.take_log();
         let run = Run::start(&self.cloud).await?;
-        let mut preview = self.plan(&run).await?;
+        let mut preview = self.plan(&run, seed).await?;
         preview.outputs = match preview.op {
             Op::Same => self.stored.state.clone(),
             Op::Update => self.call_update(&run, &preview.inputs, true).await?.state,
@@ -210,8 +226,12 @@ impl Resource {
     pub async fn up(&mut self) -> Result<Preview, Refusal> {
         let run = Run::start(&self.cloud).await?;
         self.refresh_if_asked(&run).await?;
-        let preview = self.preview().await?;
-        self.carry_out(&run, &preview).await?;
+        let seed = new_seed();
+        let preview = self.preview_with(&seed).await?;
+        let plan = self.plan(&run, &seed).await?;
+        assert_eq!(plan.op, preview.op);
+        self.cloud.take_log();
+        self.carry_out(&run, &plan).await?;
         assert_predicted(&preview.outputs, &self.stored.state, &Path::default());
         Ok(preview)
     }
@@ -223,7 +243,7 @@ impl Resource {
 
     pub async fn up_in(&mut self, run: &Run) -> Result<(), Refusal> {
         self.refresh_if_asked(run).await?;
-        let plan = self.plan(run).await?;
+        let plan = self.plan(run, &new_seed()).await?;
         self.carry_out(run, &plan).await
     }
 
@@ -320,22 +340,40 @@ impl Resource {
     pub async fn destroy_in(&mut self, run: &Run) -> Result<(), Refusal> {
         self.delete_doomed(run).await?;
         if self.exists() {
+            self.probe_dependants(run).await?;
             self.call_delete(run, &self.stored).await?;
         }
         self.stored = Stored::default();
         Ok(())
     }
 
-    async fn plan(&self, run: &Run) -> Result<Preview, Refusal> {
+    async fn probe_dependants(&self, run: &Run) -> Result<(), Refusal> {
+        for probe in &self.probes {
+            let answer = run.client.clone().diff(probe.clone()).await?.into_inner();
+            assert_eq!(
+                answer.replaces, [""; 0],
+                "{} would be deleted too",
+                probe.id
+            );
+        }
+        Ok(())
+    }
+
+    async fn plan(&self, run: &Run, seed: &[u8]) -> Result<Preview, Refusal> {
         let mut program = self.program.inputs.clone();
         if !self.id().is_empty() {
             for path in &self.ignore_changes {
                 program.set(path.as_str(), self.stored.inputs.at(path.as_str()));
             }
         }
+        let olds = if self.forces_replacement {
+            &NULL
+        } else {
+            &self.stored.inputs
+        };
         let mut plan = Preview {
             op: Op::Create,
-            inputs: self.call_check(run, &self.stored.inputs, &program).await?,
+            inputs: self.call_check(run, olds, &program, seed).await?,
             changes: BTreeMap::new(),
             delete_first: false,
             outputs: Value::default(),
@@ -352,12 +390,18 @@ impl Resource {
                 .map(|(path, change)| (path.clone(), change.kind().as_str_name().into()))
                 .collect();
             if diff.replaces.is_empty() {
-                let is_same = plan.changes.is_empty() && !self.stored.has_init_errors;
+                let is_same =
+                    diff.changes() == DiffChanges::DiffNone && !self.stored.has_init_errors;
                 plan.op = if is_same { Op::Same } else { Op::Update };
                 return Ok(plan);
             }
         }
-        plan.inputs = self.call_check(run, &NULL, &self.program.inputs).await?;
+        plan.inputs = self
+            .call_check(run, &NULL, &self.program.inputs, seed)
+            .await?;
+        if plan.delete_first {
+            self.probe_dependants(run).await?;
+        }
         Ok(plan)
     }
 
@@ -422,12 +466,18 @@ impl Resource {
         Ok(())
     }
 
-    async fn call_check(&self, run: &Run, olds: &Value, news: &Value) -> Result<Value, Refusal> {
+    async fn call_check(
+        &self,
+        run: &Run,
+        olds: &Value,
+        news: &Value,
+        seed: &[u8],
+    ) -> Result<Value, Refusal> {
         let request = rpc::CheckRequest {
             urn: self.urn.clone(),
             olds: Some(encode(olds)),
             news: Some(encode(news)),
-            random_seed: (0..32).map(|_| fastrand::u8(..)).collect(),
+            random_seed: seed.into(),
             autonaming: self.autonaming.clone(),
             ..Default::default()
         };
@@ -435,7 +485,16 @@ impl Resource {
     }
 
     async fn call_diff(&self, run: &Run, news: &Value) -> Result<rpc::DiffResponse, Refusal> {
-        let request = rpc::DiffRequest {
+        Ok(run
+            .client
+            .clone()
+            .diff(self.diff_request(news))
+            .await?
+            .into_inner())
+    }
+
+    fn diff_request(&self, news: &Value) -> rpc::DiffRequest {
+        rpc::DiffRequest {
             id: self.id().into(),
             urn: self.urn.clone(),
             olds: Some(encode(&self.stored.state)),
@@ -443,8 +502,7 @@ impl Resource {
             news: Some(encode(news)),
             ignore_changes: self.ignore_changes.clone(),
             ..Default::default()
-        };
-        Ok(run.client.clone().diff(request).await?.into_inner())
+        }
     }
 
     async fn call_create(
@@ -518,6 +576,10 @@ impl Resource {
         run.client.clone().delete(request).await?;
         Ok(())
     }
+}
+
+fn new_seed() -> Vec<u8> {
+    (0..32).map(|_| fastrand::u8(..)).collect()
 }
 
 async fn until_fault_fires(cloud: &Cloud) {

@@ -16,7 +16,9 @@ use crate::Cloud;
 
 pub struct Run {
     pub client: ResourceProviderClient<Channel>,
-    server: Option<AbortHandle>,
+    /// Each run has its own, as with the real engine.
+    engine_address: String,
+    servers: Vec<AbortHandle>,
 }
 
 /// What a create or an update gives the engine to record.
@@ -77,6 +79,19 @@ pub(crate) fn checked(response: rpc::CheckResponse) -> Result<Value, Refusal> {
 
 impl Run {
     pub async fn unconfigured(cloud: &Cloud) -> Run {
+        let (engine_address, engine) = cloud.log.serve().await;
+        let mut run = Run::for_engine(cloud, engine_address).await;
+        run.servers.push(engine);
+        run
+    }
+
+    /// Another provider of the same run, such as an explicit one.
+    pub async fn sibling(&self, cloud: &Cloud) -> Run {
+        let run = Run::for_engine(cloud, self.engine_address.clone()).await;
+        run.configured(cloud).await.unwrap()
+    }
+
+    async fn for_engine(cloud: &Cloud, engine_address: String) -> Run {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = format!("http://{}", listener.local_addr().unwrap());
         let environment = Environment(cloud.environment.borrow().clone());
@@ -89,13 +104,14 @@ impl Run {
         ));
         let mut client = ResourceProviderClient::connect(address).await.unwrap();
         let handshake = rpc::ProviderHandshakeRequest {
-            engine_address: cloud.engine_address.clone(),
+            engine_address: engine_address.clone(),
             ..Default::default()
         };
         client.handshake(handshake).await.unwrap();
         Run {
             client,
-            server: Some(server.abort_handle()),
+            engine_address,
+            servers: vec![server.abort_handle()],
         }
     }
 
@@ -125,7 +141,8 @@ impl Run {
             .unwrap();
         Run {
             client,
-            server: None,
+            engine_address: String::new(),
+            servers: Vec::new(),
         }
         .configured(cloud)
         .await
@@ -150,7 +167,7 @@ impl Run {
 
 impl Drop for Run {
     fn drop(&mut self) {
-        self.server.iter().for_each(AbortHandle::abort);
+        self.servers.iter().for_each(AbortHandle::abort);
     }
 }
 

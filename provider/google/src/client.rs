@@ -68,7 +68,7 @@ impl Client {
     pub(crate) async fn send(&self, request: &Request) -> Result<Json> {
         if request.mutates && self.settings.read_only {
             bail!(
-                "readOnly is set, so {} {} was not sent: unset readOnly to make changes",
+                "readOnly is set, so {} {} was not sent: set readOnly to false to make changes. On an explicit provider, that takes effect with the next `pulumi up`",
                 request.method,
                 request.path
             );

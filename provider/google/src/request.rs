@@ -64,6 +64,10 @@ impl Request {
         self
     }
 
+    pub fn json(&self) -> &Json {
+        self.body.as_ref().unwrap_or(&Json::Null)
+    }
+
     pub fn query(mut self, name: &'static str, value: impl ToString) -> Request {
         self.query.retain(|(other, _)| *other != name);
         self.query.push((name, value.to_string()));

@@ -146,6 +146,10 @@ impl Cleaner<'_> {
                 }
                 false
             }
+            Some(field) if field.refuses_blanks && self.report_blanks(value, &path) => {
+                value.kind = Kind::Unknown;
+                true
+            }
             Some(_) if is_blank(value) => false,
             Some(Field {
                 shape: Shape::Integer { min, .. },
@@ -157,6 +161,21 @@ impl Cleaner<'_> {
                 true
             }
         }
+    }
+
+    /// Returns whether there are any.
+    fn report_blanks(&mut self, list: &Value, path: &Path) -> bool {
+        let items = list.items().iter().enumerate();
+        let mut blanks: Vec<Path> = items
+            .filter(|(_, item)| is_blank(item))
+            .map(|(index, _)| path.index(index))
+            .collect();
+        blanks.extend((is_blank(list) && !list.is_null()).then(|| path.clone()));
+        for blank in &blanks {
+            let reason = "is blank, as an unset variable would leave it, and ignoring it would change what the list means: fill it in, or remove it";
+            self.failures.add(blank, reason);
+        }
+        !blanks.is_empty()
     }
 
     fn conflicts(&mut self, field: &Field, entries: &Map, parent: &Path) {

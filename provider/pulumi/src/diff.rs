@@ -10,12 +10,14 @@ use crate::value::{Kind, NULL, Value};
 /// Marks inputs that an import wrote, and that no program has declared yet. Check drops it.
 pub const IMPORTED: &str = "__imported";
 
-/// One resource's properties, in the four forms that a diff compares. A resource may adjust `state` and `desired`
+/// One resource's properties, in the forms that a diff compares. A resource may adjust `state` and `desired`
 /// first.
 #[derive(Clone, Default)]
 pub struct Properties {
     pub old_inputs: Value,
     pub state: Value,
+    /// The state that the stack holds. In an update, `state` is a later one.
+    pub recorded: Value,
     /// The new inputs, with the state's value at each path of `ignoreChanges`.
     pub inputs: Value,
     /// What the cloud should hold. It starts as `inputs`.
@@ -34,11 +36,15 @@ impl Properties {
         for path in ignored {
             copy_matching(&path.0, state, &mut inputs);
         }
+        if !ignored.is_empty() {
+            drop_blanks(&model.fields, &mut inputs);
+        }
         let mut desired = inputs.clone();
         unset_empty_computed(&model.fields, &mut desired);
         Properties {
             old_inputs: old.clone(),
             state: state.clone(),
+            recorded: state.clone(),
             inputs,
             desired,
         }
@@ -83,6 +89,20 @@ fn copy_matching(pattern: &[Segment], from: &Value, to: &mut Value) {
                     copy_matching(rest, source, child);
                 }
             }
+        }
+    }
+}
+
+/// State has `""` for what is unset, which among inputs would read as a wish.
+fn drop_blanks(fields: &[Field], object: &mut Value) {
+    for field in fields {
+        match (object.get_mut(&field.name), &field.shape) {
+            (Some(value), Shape::Text(_)) if value.is_zero() => drop(object.remove(&field.name)),
+            (Some(value), Shape::Object(fields)) => drop_blanks(fields, value),
+            (Some(value), shape) => {
+                (value.items_mut().iter_mut()).for_each(|item| drop_blanks(shape.fields(), item))
+            }
+            (None, _) => {}
         }
     }
 }

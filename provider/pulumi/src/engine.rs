@@ -6,7 +6,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use pulumi_gestalt_proto::pulumi::pulumirpc::engine_client::EngineClient;
-use pulumi_gestalt_proto::pulumi::pulumirpc::{LogRequest, LogSeverity};
+use pulumi_gestalt_proto::pulumi::pulumirpc::{
+    LogRequest, LogSeverity, RequirePulumiVersionRequest,
+};
 use tokio::sync::mpsc;
 use tonic::transport::{Channel, Endpoint};
 
@@ -52,6 +54,12 @@ pub fn current_phase() -> Option<String> {
     ROW.try_with(|row| row.phase.borrow().clone()).ok()?
 }
 
+/// A message without the secrets of the call that is being served.
+pub fn scrubbed(message: &str) -> String {
+    ROW.try_with(|row| row.secrets.scrub(message))
+        .unwrap_or_default()
+}
+
 /// Runs `work` with nobody listening.
 pub(crate) fn silently<T>(work: impl FnOnce() -> T) -> T {
     let outbox = mpsc::unbounded_channel().0;
@@ -89,6 +97,17 @@ impl Engine {
             let connect = || EngineClient::new(endpoint.timeout(LOG_TIMEOUT).connect_lazy());
             self.client.get_or_init(connect);
             self.address.get_or_init(|| address.into());
+        }
+    }
+
+    /// False also for a CLI that is too old to be asked.
+    pub async fn has_version(&self, range: &str) -> bool {
+        let request = RequirePulumiVersionRequest {
+            pulumi_version_range: range.into(),
+        };
+        match self.client.get() {
+            Some(client) => client.clone().require_pulumi_version(request).await.is_ok(),
+            None => true,
         }
     }
 

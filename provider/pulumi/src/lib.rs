@@ -20,6 +20,7 @@ pub mod rules;
 pub mod schema;
 mod secrets;
 pub mod server;
+pub mod unseen;
 pub mod value;
 
 pub use model::Model;

@@ -41,6 +41,7 @@ pub struct Field {
     pub effect: Effect,
     pub secret: bool,
     pub is_set: bool,
+    pub refuses_blanks: bool,
     pub is_identity: bool,
     pub is_plain: bool,
     /// The token of the resource that the field holds.
@@ -293,6 +294,7 @@ impl Reader<'_> {
             effect,
             secret: schema["x-secret"] == true,
             is_set: schema["x-set"] == true,
+            refuses_blanks: schema["x-no-blanks"] == true,
             is_identity: schema["x-identity"] == true,
             is_plain: schema["x-plain"] == true,
             resource: rule(schema, "x-resource")?,

@@ -38,6 +38,8 @@ pub fn reference(urn: &str, id: &str, package_version: &str) -> Value {
 }
 
 fn decode_struct(fields: Struct, keeps_origins: bool) -> Value {
+    // An output is unknown only if it lacks the key. Null is a known value.
+    let has_value = fields.fields.contains_key("value");
     let mut map: Value = (fields.fields.into_iter())
         .map(|(key, value)| (key, decode_value(value, keeps_origins)))
         .collect();
@@ -51,7 +53,7 @@ fn decode_struct(fields: Struct, keeps_origins: bool) -> Value {
             secret: true,
             ..map.remove("value")
         },
-        OUTPUT if map["value"].is_null() => Value {
+        OUTPUT if !has_value => Value {
             secret: map["secret"].is_true(),
             ..Value::unknown()
         },

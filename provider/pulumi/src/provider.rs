@@ -15,6 +15,7 @@ use crate::diff::Plan;
 use crate::model::Model;
 use crate::naming::Namer;
 use crate::path::Path;
+use crate::secrets;
 use crate::value::Value;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20 * 60);
@@ -25,7 +26,10 @@ pub trait Provider: Send + Sync + 'static {
     fn config(&self) -> &Model;
     /// Rules that the Model cannot express. Values may be unknown.
     fn check_config(&self, config: &Value, failures: &mut Failures);
-    fn configure(&self, config: &Value) -> Result<Arc<dyn Package>>;
+    /// Brings a configuration up to date, since `destroy` and `refresh` give the one that the stack stored.
+    fn renew_config(&self, config: &mut Value, is_default_provider: bool);
+    /// All the providers of one run have the same `engine_address`.
+    fn configure(&self, config: &Value, engine_address: &str) -> Result<Arc<dyn Package>>;
     /// Values for the keys that a configuration leaves out.
     fn inherited_config(&self) -> Value;
     /// Whether a key that the Model lacks is let through, unread.
@@ -63,8 +67,10 @@ pub trait Resource: Send + Sync {
     fn model(&self) -> &Model;
     /// Runs on clean inputs, before defaults are written.
     fn check(&self, call: &Call, checking: &mut Checking);
+    /// Learns that the program declares the resource. `is_new` means that the engine is about to make it.
+    fn checked(&self, call: &Call, inputs: Value, is_new: bool);
     fn plan(&self, call: &Call, edit: &Edit) -> Result<Plan>;
-    fn preview_create(&self, inputs: &Value) -> Result<Value>;
+    fn preview_create(&self, call: &Call, inputs: &Value) -> Result<Value>;
     fn preview_update(&self, call: &Call, edit: &Edit) -> Result<Value>;
     async fn create(&self, call: &Call, inputs: &Value) -> Result<Live, Failure>;
     /// `None` means that the resource is gone.
@@ -92,9 +98,17 @@ pub struct Checking {
 impl Checking {
     pub(crate) fn run(&mut self, resource: &dyn Resource, call: &Call) {
         let fields = &resource.model().fields;
+        let mut marked = self.inputs.clone();
+        check::complete(fields, &mut marked);
         check::clean(fields, &mut self.inputs, &self.recorded, &mut self.failures);
         resource.check(call, self);
         check::complete(fields, &mut self.inputs);
+        secrets::redact_failures(&marked, &mut self.failures);
+        if self.failures.0.is_empty() && !call.urn.is_empty() {
+            let mut plain = self.inputs.clone();
+            secrets::unmark(&mut plain);
+            resource.checked(call, plain, self.recorded.is_zero());
+        }
     }
 }
 
@@ -104,6 +118,13 @@ pub struct Recorded {
     pub id: String,
     pub inputs: Value,
     pub state: Value,
+}
+
+impl Recorded {
+    /// An import sends nothing but the id, and `.get()` sends its arguments as both trees.
+    pub fn is_look_up(&self) -> bool {
+        self.state == self.inputs
+    }
 }
 
 /// New inputs for a recorded resource.

@@ -62,6 +62,8 @@ plain_rules! {
     Plain: "x-plain" = true;
     /// The order of the list means nothing.
     Set: "x-set" = true;
+    /// A blank list or item is refused instead of dropped, because a list without it means more, or something else.
+    NoBlanks: "x-no-blanks" = true;
     /// Items of the enclosing list are matched by this field instead of by position.
     Identity: "x-identity" = true;
 }

@@ -101,6 +101,9 @@ impl Scenario {
         if let (Action::DeleteInUse, Some(user)) = (self.action, subject.user()) {
             let mut vm = Resource::new(cloud.clone(), "user", user(&resource));
             vm.up_without_preview().await.unwrap();
+            for property in ["attachedDisks", "networkInterfaces"] {
+                resource.is_used_by(&vm, property);
+            }
         }
         resource.program = self.after.clone();
         cloud.forget_requests().await;

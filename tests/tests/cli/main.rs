@@ -2,12 +2,15 @@
 
 mod accelerators;
 mod components;
+mod histories;
 mod import;
 mod install;
 mod interruptions;
 mod journey;
+mod losses;
 mod migrating;
 mod process_limits;
 mod real_project;
 mod stack;
 mod supporting;
+mod yaml;

@@ -52,7 +52,18 @@ impl Stack {
     }
 
     /// `program` is a folder of the checkout.
-    pub async fn bare(program: &str, mut environment: BTreeMap<String, String>) -> Stack {
+    pub async fn bare(program: &str, environment: BTreeMap<String, String>) -> Stack {
+        let stack = Stack::empty(environment);
+        for file in std::fs::read_dir(root().join(program)).unwrap() {
+            let file = file.unwrap();
+            std::fs::copy(file.path(), stack.program().join(file.file_name())).unwrap();
+        }
+        stack.run(&["stack", "init", "dev"]).await;
+        stack
+    }
+
+    /// With no program yet.
+    pub fn empty(mut environment: BTreeMap<String, String>) -> Stack {
         let folder = TempDir::new().unwrap();
         let path = folder.path().display().to_string();
         let tools = root().join(".tools/bin").display().to_string();
@@ -80,11 +91,6 @@ impl Stack {
         };
 
         std::fs::create_dir(stack.program()).unwrap();
-        for file in std::fs::read_dir(root().join(program)).unwrap() {
-            let file = file.unwrap();
-            std::fs::copy(file.path(), stack.program().join(file.file_name())).unwrap();
-        }
-        stack.run(&["stack", "init", "dev"]).await;
         stack
     }
 

@@ -287,6 +287,7 @@ async fn a_vm_gets_back_a_disk_that_was_replaced_under_its_name_even_in_a_later_
         json!({ "attachedDisks": [{ "source": disk.id() }] }),
     )
     .await;
+    disk.is_used_by(&vm, "attachedDisks");
     disk.change("description", "another").await;
     cloud.forget_requests().await;
     assert_says!(vm.up().await.unwrap().log, "was taken from the VM host");

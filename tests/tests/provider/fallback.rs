@@ -68,7 +68,7 @@ async fn a_machine_lands_in_the_first_zone_with_capacity_and_never_moves() {
 #[tokio::test(start_paused = true)]
 async fn a_replacement_that_may_land_on_the_old_machine_deletes_it_first() {
     for (path, value, lands) in [
-        ("hostname", "a.example.com", ZONES[0]),
+        ("hostname", "a.example.com", ZONES[1]),
         ("zone", ZONES[2], ZONES[2]),
     ] {
         let mut vm = landed_in_second_zone(instance()).await;

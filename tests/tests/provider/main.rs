@@ -16,6 +16,7 @@ mod iam;
 mod inputs;
 mod instance;
 mod interruptions;
+mod laws;
 mod layout;
 mod limits;
 mod networking;

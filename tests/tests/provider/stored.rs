@@ -169,6 +169,7 @@ async fn record(case: Case) -> Json {
             resource.up().await.unwrap();
             let mut disk = cloud.declare(example("compute/disk:Disk").with("name", "uploads"));
             disk.import(&format!("{ZONE}/uploads")).await.unwrap();
+            disk.is_used_by(&resource, "attachedDisks");
             disk.destroy().await.unwrap();
             disk.up().await.unwrap();
         }
@@ -239,6 +240,13 @@ async fn restore(fixture: &Json) -> Resource {
     let fixture = renumbered(&fixture, numbers(&resource).await);
     resource.stored.inputs = Value::from(&fixture["inputs"]);
     resource.stored.state = Value::from(&fixture["outputs"]);
+    // The replay made it at another time.
+    for time in ["creationTimestamp", "createTime"] {
+        if resource.stored.state[time].is_set() {
+            let actual = resource.actual().await;
+            resource.stored.state.insert(time, &actual[time]);
+        }
+    }
     resource.stored.refreshes_first = fixture["refreshBeforeUpdate"] == true;
     let journal = cloud.home.path().join("gce");
     std::fs::create_dir_all(&journal).unwrap();

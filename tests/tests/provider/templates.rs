@@ -7,7 +7,7 @@ use crate::instance::every_input::{KMS_KEY, Vm};
 
 const TEMPLATES: &str = "global/instanceTemplates";
 
-fn template() -> Program {
+pub fn template() -> Program {
     let inputs = json!({
         "region": REGION,
         "machineType": "e2-small",
@@ -17,7 +17,7 @@ fn template() -> Program {
     Program::new("gce:compute/instanceTemplate:InstanceTemplate", inputs)
 }
 
-fn from_template() -> Program {
+pub fn from_template() -> Program {
     let inputs = json!({ "zone": ZONE, "sourceInstanceTemplate": "tpl" });
     Program::new(
         "gce:compute/instanceFromTemplate:InstanceFromTemplate",
@@ -25,7 +25,7 @@ fn from_template() -> Program {
     )
 }
 
-async fn add_template(cloud: &Cloud, program: Program) -> Resource {
+pub async fn add_template(cloud: &Cloud, program: Program) -> Resource {
     let mut made = Resource::new(cloud.clone(), "tpl", program.with("name", "tpl"));
     made.up().await.unwrap();
     cloud.forget_requests().await;

@@ -3,6 +3,7 @@
 pub mod clock;
 pub mod config;
 pub mod journal;
+pub mod ledger;
 mod listing;
 pub mod role;
 
@@ -19,6 +20,7 @@ use tokio::sync::{OnceCell, OwnedMutexGuard, Semaphore};
 
 use config::Config;
 use journal::Journal;
+use ledger::Ledger;
 use listing::Listing;
 pub use role::Role;
 
@@ -29,6 +31,7 @@ pub struct Cloud {
     pub config: Config,
     pub client: Client,
     pub journal: Journal,
+    pub ledger: Ledger,
     locks: Keyed<tokio::sync::Mutex<()>>,
     takings: Keyed<AtomicUsize>,
     look_ups: Keyed<OnceCell<Option<Json>>>,
@@ -42,6 +45,7 @@ impl Cloud {
         config: Config,
         environment: &Environment,
         project_directory: &Path,
+        engine_address: &str,
     ) -> Result<Cloud> {
         let settings = config.client_settings(environment)?;
         if let Some(host) = &settings.endpoints.emulator {
@@ -53,6 +57,7 @@ impl Cloud {
             config,
             client: Client::new(settings),
             journal: Journal::new(environment, project_directory),
+            ledger: Ledger::open(journal::pulumi_home(environment), engine_address),
             locks: Keyed::default(),
             takings: Keyed::default(),
             look_ups: Keyed::default(),
@@ -68,9 +73,9 @@ impl Cloud {
         self.locks.get(link).lock_owned().await
     }
 
-    /// How many disks and addresses this run has taken from the VM, and not given back.
-    pub fn takings(&self, vm: &str) -> Arc<AtomicUsize> {
-        self.takings.get(vm)
+    /// How many things this run has taken from the resource, and not given back.
+    pub fn takings(&self, repair_key: &str) -> Arc<AtomicUsize> {
+        self.takings.get(repair_key)
     }
 
     /// The resource as a listing of its zone has it, if one is worth making.

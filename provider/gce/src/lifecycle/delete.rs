@@ -1,25 +1,90 @@
-//! Deleting a resource, which others may take a while to let go of.
+//! The gate that every delete passes, and deleting a resource that others may take a while to let go of.
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use google_client::error::{Cause, cause_of};
-use pulumi_provider::engine;
-use pulumi_provider::provider::Call;
+use pulumi_provider::provider::{Call, Recorded};
+use pulumi_provider::{Value, engine};
+use serde_json::json;
 use tokio::time::Instant;
 
+use super::identity::{self, Namesake};
 use super::now::Gone;
-use super::{Work, notes, ownership};
+use super::{Handle, Held, Successors, Work, claims, notes, ownership, replacement, watched};
+use crate::cloud::journal;
+use crate::cloud::ledger::Verb;
 
 /// How long a resource may still count as in use after its last user was deleted.
 const RELEASE_TIME: Duration = Duration::from_secs(60);
 
+/// The resource goes only if it is on this cloud, nothing in the run wants it, its policy allows that, it is the
+/// one that we made, and its successor can be made. The client refuses every write under `readOnly`.
+pub async fn through_gate(
+    handle: Handle<'_>,
+    call: &Call,
+    recorded: &Recorded,
+    successors: &Successors,
+) -> Result<()> {
+    notes::refuse_emulated(&handle, &recorded.state)?;
+    if claims::is_claimed(&handle, call) {
+        engine::warn(format!(
+            "{handle} is not deleted, because the program still has it"
+        ));
+        return Ok(());
+    }
+    claims::refuse_mixed_stack(&handle)?;
+    let state = with_present_policy(&handle, recorded);
+    if let Some(reason) = replacement::deletion_obstacle(&state) {
+        bail!("{handle} cannot be deleted while {reason}");
+    }
+    if state["deletionPolicy"].str() == "ABANDON" {
+        engine::warn(format!(
+            "deletionPolicy is ABANDON: {handle} leaves the stack, and goes on existing"
+        ));
+    } else {
+        let mut work = Box::new(Work::to_delete(handle.clone(), call, recorded));
+        claims::note(&handle, call, Verb::Deleting);
+        let deleting = Box::pin(work.delete(call, successors));
+        let deleted = watched(handle.cloud, call, "deleting", Duration::ZERO, deleting).await;
+        claims::note(&handle, call, Verb::DoneDeleting);
+        deleted.with_context(|| format!("deleting {handle}"))?;
+    }
+    notes::slot(&handle, call, journal::Call::Update).clear();
+    notes::repair_slot(&handle, &notes::repair_key(&handle, &state)).clear();
+    Ok(())
+}
+
+/// A resource that names no policy has the provider's, which may have become stricter since the last update.
+fn with_present_policy(handle: &Handle, recorded: &Recorded) -> Value {
+    let mut state = recorded.state.clone();
+    if handle.model().has("deletionPolicy")
+        && recorded.inputs["deletionPolicy"].is_zero()
+        && state["deletionPolicy"]
+            .text()
+            .is_none_or(|policy| policy == "DELETE")
+    {
+        state.insert("deletionPolicy", json!(handle.cloud.config.deletion_policy));
+    }
+    state
+}
+
 impl Work<'_> {
-    pub(super) async fn delete(&mut self, call: &Call) -> Result<()> {
+    async fn delete(&mut self, call: &Call, successors: &Successors) -> Result<()> {
         let _alone = self.lock().await;
         if !ownership::is_ours(&self.handle, call, &self.edit.old).await? {
             return Ok(());
         }
+        match Box::pin(self.read()).await {
+            Ok(true) => {}
+            Ok(false) => return notes::trust_absence(&self.handle, &self.state),
+            Err(error) if error.is::<Namesake>() => {
+                engine::warn(identity::left_alone(&self.handle));
+                return Ok(());
+            }
+            Err(error) => return Err(error),
+        }
+        Box::pin(self.look_at_successors(call, successors)).await?;
         match self.delete_until_gone().await {
             Ok(()) => Ok(()),
             Err(error) => Err(Box::pin(self.undo(error)).await.error),
@@ -27,17 +92,23 @@ impl Work<'_> {
     }
 
     pub(super) async fn delete_until_gone(&mut self) -> Result<()> {
-        let (kind, started) = (self.handle.kind, Instant::now());
+        let (kind, mut started) = (self.handle.kind, Instant::now());
         loop {
             let Err(error) = kind.delete(self).await else {
                 return Ok(());
             };
-            match cause_of(&error) {
+            let held = error.downcast_ref::<Held>();
+            if held.is_some_and(|held| held.is_about_to_end(&self.handle)) {
+                started = Instant::now();
+            }
+            match held.map(|_| Cause::InUse).or(cause_of(&error)) {
                 Some(Cause::NotFound) => break,
                 None if error.is::<Gone>() => break,
                 Some(Cause::InUse) if started.elapsed() < RELEASE_TIME => {
                     engine::status("waiting until it is no longer in use");
                     tokio::time::sleep(started.elapsed().max(Duration::from_secs(1))).await;
+                    self.expect_change();
+                    self.now().await.map(drop).or_else(ignore_gone)?;
                 }
                 Some(Cause::InUse) => {
                     return Err(
@@ -50,5 +121,13 @@ impl Work<'_> {
             }
         }
         notes::trust_absence(&self.handle, &self.state)
+    }
+}
+
+fn ignore_gone(error: anyhow::Error) -> Result<()> {
+    if error.is::<Gone>() {
+        Ok(())
+    } else {
+        Err(error)
     }
 }

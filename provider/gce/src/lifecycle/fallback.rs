@@ -5,14 +5,16 @@ use std::collections::BTreeSet;
 use anyhow::{Result, anyhow, bail};
 use google_client::error::{ApiError, Cause, cause_of};
 use google_client::{Api, links};
-use pulumi_provider::diff::Properties;
-use pulumi_provider::provider::Checking;
+use pulumi_provider::diff::{Plan, Properties};
+use pulumi_provider::provider::{Call, Checking};
 use pulumi_provider::{Path, Value, engine};
 
 use super::kind::capacity_of;
 use super::notes::Notes;
-use super::{Handle, Kind, Work, name_taken};
+use super::{Handle, Kind, Work, claims, name_taken};
+use crate::cloud::Cloud;
 use crate::cloud::config::Config;
+use crate::cloud::ledger::Verb;
 
 const LIST: &str = "fallbackZones";
 /// Each costs a look before the first attempt.
@@ -141,10 +143,41 @@ pub fn normalize(handle: &Handle, props: &mut Properties) {
     }
 }
 
+/// A replacement stays where the machine landed, beside what was made for it there, unless the program moves it.
+pub(super) fn note_landing(handle: &Handle, call: &Call, props: &Properties, plan: &Plan) {
+    let zone = handle.id.zone();
+    let first = props.inputs["zone"]
+        .text()
+        .or(handle.cloud.config.zone.as_deref());
+    let is_allowed = first == Some(zone) || may_land_in(&props.inputs, zone);
+    if is_asked(&props.inputs) && is_allowed && !plan.touches("zone") && !is_undecided(&props.state)
+    {
+        claims::note_of_urn(handle, call, Verb::Landed, zone);
+    }
+}
+
+pub(super) fn landing(cloud: &Cloud, call: &Call) -> Option<Box<str>> {
+    Some(cloud.ledger.about(Verb::Landed, &call.urn).pop()?.object)
+}
+
+/// The inputs of a create, with the zone where its predecessor landed.
+pub(super) fn pinned(cloud: &Cloud, call: &Call, inputs: &Value) -> Value {
+    let mut inputs = inputs.clone();
+    if is_asked(&inputs)
+        && let Some(zone) = landing(cloud, call)
+    {
+        inputs.insert("zone", &*zone);
+    }
+    inputs
+}
+
 impl<'a> Work<'a> {
     pub(super) async fn insert_in_some_zone(&mut self) -> Result<()> {
-        if !is_asked(&self.edit.inputs) {
-            let advice = other_ways(&self.handle);
+        if self.is_pinned || !is_asked(&self.edit.inputs) {
+            let advice = match self.is_pinned {
+                true => ". A replacement stays where the machine landed: edit zone, or run `pulumi up --replace`, to try others".into(),
+                false => other_ways(&self.handle),
+            };
             return self
                 .insert()
                 .await

@@ -29,6 +29,8 @@ pub(super) enum Reuse<'a> {
     Listing,
     /// The [`RELATED`] resource, which nothing has written to since it was read.
     Related(&'a Json),
+    /// A delete has no use for the related resource, which then counts as absent.
+    NothingRelated,
 }
 
 impl<'a> Handle<'a> {
@@ -73,6 +75,7 @@ impl<'a> Handle<'a> {
             Reuse::Related(json) if json["selfLink"] == link && json["status"] == "READY" => {
                 Some(json.clone())
             }
+            Reuse::NothingRelated if link != self.link() => return Ok(None),
             _ => None,
         };
         match known {

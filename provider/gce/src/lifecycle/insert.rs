@@ -45,6 +45,7 @@ impl Work<'_> {
     /// Journals an insert before it is sent, and returns its request id.
     async fn journal_insert(&mut self) -> String {
         let request_id = new_request_id();
+        self.identity = None;
         self.entry.request_id = Some(request_id.clone());
         self.slot.write(self.entry.clone()).await;
         self.track_create(vec![request_id.clone()], true);

@@ -11,7 +11,7 @@ use pulumi_provider::provider::Checking;
 use serde_json::Value as Json;
 
 use super::fallback::Constraint;
-use super::{Handle, Spec, Work, ids, steps};
+use super::{Handle, Spec, Tie, Work, ids, steps};
 use crate::cloud::config::Config;
 use crate::wire::{self, Id};
 
@@ -126,8 +126,13 @@ pub trait Kind: Sync {
     /// Corrects the changes whose effect depends on other properties. It must not fail, as Diff never does.
     fn modify_plan(&self, _handle: &Handle, _props: &Properties, _plan: &mut Plan) {}
 
+    /// The other resources that these inputs tie it to. An unknown input gives no tie.
+    fn ties(&self, _handle: &Handle, _inputs: &Value) -> Vec<Tie> {
+        Vec::new()
+    }
+
     /// What deleting the resource destroys, for the warning about a replacement.
-    fn losses(&self, _state: &Value) -> Option<String> {
+    fn losses(&self, _props: &Properties) -> Option<String> {
         None
     }
 
@@ -209,7 +214,7 @@ pub trait Kind: Sync {
         steps::apply(work).await
     }
 
-    /// If it fails for good, the undo list is run. "Not found" counts as success, and "in use" is tried again.
+    /// Runs once the gate has let the delete through. If it fails for good, the undo list is run. "Not found" counts as success, and "in use" is tried again.
     async fn delete(&self, work: &mut Work<'_>) -> Result<()> {
         work.send_delete(Request::delete(self.spec().api, &work.handle.link()))
             .await

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 
 use crate::cloud::config::{AttributionStrategy, Config};
 
-const ATTRIBUTION: &str = "goog-pulumi-provisioned";
+pub const ATTRIBUTION: &str = "goog-pulumi-provisioned";
 const MAX_LABELS: usize = 64;
 
 pub type TextMap = std::collections::BTreeMap<String, String>;

@@ -1,14 +1,18 @@
 //! Check, Diff, Create, Read, Update and Delete, the same for every [`Kind`] of resource.
 //! docs/architecture.md has the laws that they keep, and a glossary.
 
+mod claims;
 mod create;
 mod delete;
+mod diff;
 pub mod fallback;
 mod handle;
+mod identity;
 pub mod ids;
 mod insert;
 mod kind;
 pub mod labels;
+mod look_ahead;
 pub mod notes;
 mod now;
 mod ownership;
@@ -22,6 +26,7 @@ pub mod shared_list;
 mod spec;
 mod state;
 pub mod steps;
+pub mod ties;
 mod undo;
 mod update;
 mod users;
@@ -38,6 +43,7 @@ use pulumi_provider::diff::Plan;
 use pulumi_provider::provider::{Call, Checking, Edit, Failure, Live, Recorded, Resource};
 use pulumi_provider::{Model, Value, engine};
 
+use crate::cloud::ledger::{Fact, Verb};
 use crate::cloud::{Cloud, journal};
 use crate::wire::id::{Id, placeholders};
 use handle::Reuse;
@@ -45,12 +51,16 @@ pub use handle::{Handle, RELATED};
 use ids::given_part;
 use kind::capacity_of;
 pub use kind::{Capacity, Kind, Proof};
+use look_ahead::Successor;
+pub use look_ahead::Successors;
 use notes::Notes;
 pub use now::Now;
 pub use ownership::name_taken;
-use read::{is_look_up, read};
+use read::read;
 pub use spec::{DNS_NAME, Spec, plain_model, resource_model};
+pub use ties::Tie;
 pub use undo::PutBack;
+pub use users::Held;
 pub use work::Work;
 pub use write::{Write, not_about_the_resource};
 
@@ -58,6 +68,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(30);
 
 pub struct Lifecycle {
     pub cloud: Arc<Cloud>,
+    pub successors: Arc<Successors>,
     pub kind: &'static dyn Kind,
 }
 
@@ -68,6 +79,20 @@ impl Lifecycle {
 
     fn new_handle(&self, inputs: &Value) -> Result<Handle<'_>> {
         Ok(self.handle(self.kind.id_of(&self.cloud.config, inputs)?))
+    }
+
+    /// For the resource that the engine is about to make, with the inputs as they then count.
+    fn successor(&self, call: &Call, inputs: &Value) -> Result<(Handle<'_>, Value)> {
+        let inputs = fallback::pinned(&self.cloud, call, inputs);
+        Ok((self.new_handle(&inputs)?, inputs))
+    }
+
+    fn begin_create(&self, call: &Call, inputs: &Value) -> Result<Handle<'_>> {
+        self.successors.forget(&call.urn);
+        let (handle, _) = self.successor(call, inputs)?;
+        claims::refuse_emulated_successor(&handle, call)?;
+        claims::warn_of_costs(&handle, call);
+        Ok(handle)
     }
 
     fn recorded_handle(&self, id: &str) -> Result<Handle<'_>> {
@@ -154,23 +179,40 @@ impl Resource for Lifecycle {
         if spec.model.has("labels") {
             labels::check(&checking.inputs, "labels", &mut checking.failures);
         }
-        if checking.recorded.is_zero() {
+        if checking.recorded.is_zero() && fallback::landing(&self.cloud, call).is_none() {
             fallback::check(self.kind, &self.cloud.config, checking);
+        }
+    }
+
+    fn checked(&self, call: &Call, inputs: Value, is_new: bool) {
+        self.cloud
+            .ledger
+            .note(Fact::new(Verb::Declared, "", &call.urn, ""));
+        if is_new && let Ok((handle, inputs)) = self.successor(call, &inputs) {
+            claims::note(&handle, call, Verb::Making);
+            ties::note_wanted(&handle, call, &inputs);
+            ties::warn_of_attached(&handle);
+            let (kind, id) = (self.kind, handle.id);
+            self.successors
+                .expect(&call.urn, Successor { kind, id, inputs });
         }
     }
 
     fn plan(&self, call: &Call, edit: &Edit) -> Result<Plan> {
         let handle = self.recorded_handle(&edit.old.id)?;
-        let unfinished = notes::unfinished(&handle, call, &edit.old.state);
-        Ok(planning::for_engine(&handle, edit, unfinished.as_ref()))
+        Ok(diff::plan(&handle, call, edit))
     }
 
-    fn preview_create(&self, inputs: &Value) -> Result<Value> {
-        let mut handle = self.new_handle(inputs)?;
-        if fallback::is_asked(inputs) {
+    fn preview_create(&self, call: &Call, inputs: &Value) -> Result<Value> {
+        let mut handle = self.begin_create(call, inputs)?;
+        claims::note(&handle, call, Verb::Made);
+        if fallback::is_asked(inputs) && fallback::landing(&self.cloud, call).is_none() {
             handle.id = handle.id.with("zone", "");
         }
-        Ok(preview::create(&handle, inputs))
+        Ok(preview::create(
+            &handle,
+            &fallback::pinned(&self.cloud, call, inputs),
+        ))
     }
 
     fn preview_update(&self, call: &Call, edit: &Edit) -> Result<Value> {
@@ -184,7 +226,9 @@ impl Resource for Lifecycle {
     }
 
     async fn create(&self, call: &Call, inputs: &Value) -> Result<Live, Failure> {
-        let mut work = Work::to_create(self.new_handle(inputs)?, call, inputs);
+        let pinned = fallback::pinned(&self.cloud, call, inputs);
+        let mut work = Work::to_create(self.begin_create(call, inputs)?, call, &pinned);
+        work.is_pinned = fallback::landing(&self.cloud, call).is_some();
         let result = watched(
             &self.cloud,
             call,
@@ -193,6 +237,12 @@ impl Resource for Lifecycle {
             Box::pin(work.create()),
         )
         .await;
+        if result.is_ok() {
+            claims::note(&work.handle, call, Verb::Made);
+        }
+        if work.must_record {
+            Box::pin(ties::order_repairs(&work.handle)).await;
+        }
         Box::pin(work.conclude(result, "creating")).await
     }
 
@@ -213,7 +263,7 @@ impl Resource for Lifecycle {
 
     async fn read(&self, call: &Call, recorded: &Recorded) -> Result<Option<Recorded>> {
         let mut handle = self.recorded_handle(&self.qualified_id(recorded))?;
-        if !is_look_up(recorded) && Notes::of(&recorded.state).unfinished.is_none() {
+        if !recorded.is_look_up() && Notes::of(&recorded.state).unfinished.is_none() {
             handle.reuse = Reuse::Listing;
         }
         notes::refuse_emulated(&handle, &recorded.state)?;
@@ -223,29 +273,13 @@ impl Resource for Lifecycle {
 
     async fn delete(&self, call: &Call, recorded: &Recorded) -> Result<()> {
         let handle = self.recorded_handle(&recorded.id)?;
-        notes::refuse_emulated(&handle, &recorded.state)?;
-        if let Some(reason) = replacement::deletion_obstacle(&recorded.state) {
-            bail!("{handle} cannot be deleted while {reason}");
-        }
-        if recorded.state["deletionPolicy"].str() == "ABANDON" {
-            engine::warn(format!(
-                "deletionPolicy is ABANDON: {handle} leaves the stack, and goes on existing"
-            ));
-        } else {
-            let mut work = Box::new(Work::to_delete(handle.clone(), call, recorded));
-            let deleted = watched(
-                &self.cloud,
-                call,
-                "deleting",
-                Duration::ZERO,
-                Box::pin(work.delete(call)),
-            )
-            .await;
-            deleted.with_context(|| format!("deleting {handle}"))?;
-        }
-        notes::slot(&handle, call, journal::Call::Update).clear();
-        notes::repair_slot(&handle, recorded.state["selfLink"].str()).clear();
-        Ok(())
+        Box::pin(delete::through_gate(
+            handle,
+            call,
+            recorded,
+            &self.successors,
+        ))
+        .await
     }
 
     fn refreshes_before_update(&self, state: &Value) -> bool {

@@ -6,7 +6,7 @@ use pulumi_provider::Value;
 use pulumi_provider::provider::Call;
 use serde::{Deserialize, Serialize};
 
-use super::Handle;
+use super::{Handle, claims};
 use crate::cloud::journal::{self, Slot};
 
 pub const KEY: &str = "__gce";
@@ -20,6 +20,15 @@ pub struct Notes {
     /// Kept here because a refresh clears the engine's own record of a partial failure.
     #[serde(skip_serializing_if = "is_default")]
     pub unfinished: Option<Unfinished>,
+    /// What tells the resource from a namesake, as `id=123`, unless an output does.
+    #[serde(skip_serializing_if = "is_default")]
+    pub identity: String,
+    /// The same for a VM's boot disk.
+    #[serde(skip_serializing_if = "is_default")]
+    pub boot_disk_id: String,
+    /// The data disks that a VM's template made, and that go with the VM.
+    #[serde(skip_serializing_if = "is_default")]
+    pub own_disks: Option<Vec<String>>,
     /// The family of the image that the disk came from; empty if it has none.
     #[serde(skip_serializing_if = "is_default")]
     pub image_family: Option<String>,
@@ -54,7 +63,7 @@ pub struct Unfinished {
     /// An insert that Google accepted, and whose operation may still be running.
     #[serde(skip_serializing_if = "is_default")]
     pub accepted_request_id: Option<String>,
-    /// Another resource's delete took a disk or an address from this VM.
+    /// Another resource's delete took something from this one, such as a disk or a member.
     #[serde(skip_serializing_if = "is_default")]
     pub is_disturbed: bool,
     /// The power state to restore.
@@ -98,18 +107,22 @@ pub fn slot(handle: &Handle, call: &Call, of: journal::Call) -> Slot {
     )
 }
 
-pub fn repair_slot(handle: &Handle, self_link: &str) -> Slot {
-    (handle.cloud.journal).slot(
-        journal::Call::Repair,
-        links::relative(self_link),
-        cloud_name(handle),
-    )
+/// A resource that is only an entry in another has no link of its own.
+pub fn repair_key(handle: &Handle, state: &Value) -> String {
+    let link = state["selfLink"]
+        .text()
+        .map(|link| links::relative(link).into());
+    link.unwrap_or_else(|| claims::subject(handle))
+}
+
+pub fn repair_slot(handle: &Handle, key: &str) -> Slot {
+    (handle.cloud.journal).slot(journal::Call::Repair, key, cloud_name(handle))
 }
 
 /// The work that an earlier run left: what it put in state, and what it journalled before a kill.
 pub fn unfinished(handle: &Handle, call: &Call, state: &Value) -> Option<Unfinished> {
     let mut noted = Notes::of(state).unfinished;
-    if repair_slot(handle, state["selfLink"].str())
+    if repair_slot(handle, &repair_key(handle, state))
         .read()
         .is_some()
     {

@@ -9,6 +9,7 @@ use pulumi_provider::{Value, outputs};
 use serde_json::Value as Json;
 
 use super::handle::Reuse;
+use super::identity::Namesake;
 use super::kind::capacity_of;
 use super::{Handle, RELATED, Work, notes, planning, state};
 use crate::wire;
@@ -146,16 +147,37 @@ impl Work<'_> {
         }
     }
 
-    /// Reads the resource, and returns whether it exists.
+    /// The program against the state that was last seen.
+    pub(super) fn props(&self) -> Properties {
+        match self.is_creating() || self.is_new_to_stack() {
+            true => planning::to_update(&self.handle, &self.edit, &self.state),
+            false => planning::to_update_since_preview(
+                &self.handle,
+                &self.edit,
+                &self.state,
+                self.is_resumed,
+            ),
+        }
+    }
+
+    /// Reads the resource, and returns whether it exists. Fails if a namesake has taken its place.
     pub(super) async fn read(&mut self) -> Result<bool> {
         self.latest = None;
         let related = self.related.take();
         let related: Option<Json> = related.and_then(|text| serde_json::from_str(&text).ok());
         let mut handle = self.handle.clone();
-        handle.reuse = related.as_ref().map_or(Reuse::Nothing, Reuse::Related);
+        handle.reuse = related.as_ref().map_or(self.handle.reuse, Reuse::Related);
         let Some(raw) = handle.fetch().await? else {
             return Ok(false);
         };
+        if self
+            .identity
+            .as_ref()
+            .is_some_and(|ours| ours.excludes(&raw))
+        {
+            notes::trust_absence(&handle, &self.edit.old.state)?;
+            return Err(anyhow!(Namesake));
+        }
         let prior = match self.state.is_null() {
             true => state::as_applied(&handle, &self.to_insert, &NULL),
             false => self.state.clone(),
@@ -163,7 +185,7 @@ impl Work<'_> {
         let observed = state::read(&handle, &raw, &prior).await?;
         self.state = state::complete(&handle, &observed, &self.edit.inputs, &prior);
         self.state.share_with(&self.edit.old.state);
-        let props = planning::to_update(&handle, &self.edit, &self.state);
+        let props = self.props();
         self.latest = Some(Reading {
             raw,
             observed,

@@ -26,6 +26,10 @@ const PEERS_NODE_INPUTS: [&str; 4] = [
     "runtimeVersion",
 ];
 
+pub fn is_peers(state: &Value) -> bool {
+    [META, DELTA, "id"].iter().any(|key| state[*key].is_set())
+}
+
 /// For outputs that take the place of `earlier`.
 pub fn keep_readable(state: &mut Value, earlier: &Value) {
     state.remove(DELTA);

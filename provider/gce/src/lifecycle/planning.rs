@@ -2,16 +2,16 @@
 
 use anyhow::Result;
 use google_client::links;
-use pulumi_provider::diff::{Action, Change, Plan, Properties};
+use pulumi_provider::Value;
+use pulumi_provider::diff::{Plan, Properties};
 use pulumi_provider::model::Effect;
-use pulumi_provider::path::Segment;
 use pulumi_provider::provider::Edit;
+use pulumi_provider::unseen::{self, Sightings};
 use pulumi_provider::value::NULL;
-use pulumi_provider::{Value, engine};
 
 use super::kind::capacity_of;
-use super::notes::{self, Notes, Unfinished};
-use super::{Handle, fallback, labels, recreate, replacement, state};
+use super::notes::Notes;
+use super::{Handle, fallback, labels, recreate, state};
 
 /// Sets the new inputs of `edit` against `state`: the recorded one, or a fresh one.
 pub fn to_update(handle: &Handle, edit: &Edit, state: &Value) -> Properties {
@@ -25,12 +25,35 @@ pub fn to_update(handle: &Handle, edit: &Edit, state: &Value) -> Properties {
     for path in Notes::of(state).unfinished.unwrap_or_default().outdated {
         props.old_inputs.set(path.as_str(), state.at(path.as_str()));
     }
+    props.recorded = edit.old.state.clone();
     normalize(handle, &mut props);
     props
 }
 
+/// For a state that is later than the one which the preview saw.
+pub fn to_update_since_preview(
+    handle: &Handle,
+    edit: &Edit,
+    state: &Value,
+    is_resumed: bool,
+) -> Properties {
+    let mut props = to_update(handle, edit, state);
+    if *state != edit.old.state {
+        let sightings = Sightings {
+            seen: &to_update(handle, edit, &edit.old.state).state,
+            now: &props.state,
+            is_by_others: !is_resumed,
+        };
+        unseen::keep(&handle.model().fields, &mut props.desired, sightings);
+    }
+    props
+}
+
 pub fn compare(handle: &Handle, edit: &Edit, state: &Value) -> (Properties, Plan) {
-    let props = to_update(handle, edit, state);
+    with_plan(handle, to_update(handle, edit, state))
+}
+
+pub fn with_plan(handle: &Handle, props: Properties) -> (Properties, Plan) {
     let mut plan = Plan::new(handle.model(), &props);
     if handle.model().has("effectiveLabels") {
         labels::modify_plan(&props, &mut plan);
@@ -98,49 +121,6 @@ fn may_be_respelled_project(props: &Properties) -> bool {
         links::may_be_same_project(project, known_as)
             && links::may_be_same_project(project, props.state["project"].str())
     })
-}
-
-/// The plan that Diff reports.
-pub fn for_engine(handle: &Handle, edit: &Edit, unfinished: Option<&Unfinished>) -> Plan {
-    let (props, mut plan) = compare(handle, edit, &edit.old.state);
-    spell_out_implied(&props, &mut plan);
-    if plan.replaces() {
-        replacement::arrange(handle, &props, &mut plan);
-    } else if let Some(unfinished) = unfinished {
-        let output = if unfinished.power_state.is_some() {
-            "currentStatus"
-        } else {
-            notes::KEY
-        };
-        plan.changes.push(Change::at(output, Effect::Local));
-        plan.warnings.push(match unfinished.is_disturbed {
-            true => format!("a disk or an address was taken from {handle}; an update gives it what the program declares"),
-            false => format!("an earlier run did not finish its work on {handle}; the next update will"),
-        });
-    }
-    plan
-}
-
-/// The engine can show only values that are in the inputs, so the others are said in words.
-fn spell_out_implied(props: &Properties, plan: &mut Plan) {
-    for change in &mut plan.changes {
-        change.implied |=
-            change.action != Action::Remove && props.inputs.at(&change.path).is_null();
-        let mut place = change.path.clone();
-        if place.is_within("pulumiLabels") {
-            place.0[0] = Segment::Key("labels".into());
-        }
-        match props.desired.at(&place) {
-            _ if !change.implied || change.uncertain => {}
-            _ if change.action == Action::Remove => {
-                engine::info(format!("{} is removed", change.path))
-            }
-            value if value.is_set() => {
-                engine::info(format!("{} becomes {}", change.path, value.to_json()))
-            }
-            _ => {}
-        }
-    }
 }
 
 /// Refuses a plan that must not be carried out.

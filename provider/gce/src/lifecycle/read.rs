@@ -4,25 +4,31 @@ use anyhow::Result;
 use pulumi_provider::provider::{Call, Recorded};
 use pulumi_provider::value::NULL;
 
+use super::identity::{self, Identity};
 use super::kind::capacity_of;
 use super::notes::{self, Notes};
-use super::{Handle, ownership, peer_state, state};
+use super::{Handle, claims, ownership, peer_state, state};
 use crate::cloud::journal;
-
-/// An import sends nothing but the id, and `.get()` sends its arguments as both trees.
-pub fn is_look_up(recorded: &Recorded) -> bool {
-    recorded.state == recorded.inputs
-}
+use crate::cloud::ledger::Verb;
+use pulumi_provider::engine;
 
 pub async fn read(
     handle: &Handle<'_>,
     call: &Call,
     recorded: &Recorded,
 ) -> Result<Option<Recorded>> {
-    let is_look_up = is_look_up(recorded);
+    let is_look_up = recorded.is_look_up();
     let prior = if is_look_up { &NULL } else { &recorded.state };
     let is_ours = ownership::is_ours(handle, call, recorded).await?;
-    let Some(raw) = handle.fetch().await? else {
+    let mut found = handle.fetch().await?;
+    if let Some((raw, ours)) = found.as_ref().zip(Identity::recorded(handle, call, prior))
+        && ours.excludes(raw)
+    {
+        notes::trust_absence(handle, prior)?;
+        engine::warn(identity::left_alone(handle));
+        found = None;
+    }
+    let Some(raw) = found else {
         if is_look_up {
             return Ok(None);
         }
@@ -48,6 +54,7 @@ pub async fn read(
     let mut inputs = recorded.inputs.clone();
     if is_look_up {
         Notes::edit(&mut state, |notes| notes.emulator = handle.is_emulated());
+        claims::note(handle, call, Verb::LookedUp);
         inputs = state::to_import(handle, &state);
     }
     // The stack holds this resource now, so no later create may take it over.

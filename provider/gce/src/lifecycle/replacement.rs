@@ -8,39 +8,33 @@ use pulumi_provider::model::Effect;
 use super::ids::given_part;
 use super::{Handle, fallback};
 
-/// Settles the order of a plan that replaces, and says what the replacement costs.
-pub(super) fn arrange(handle: &Handle, props: &Properties, plan: &mut Plan) {
-    let causes = plan.paths(|change| change.effect == Effect::Replace);
-    if let Some(losses) = handle.kind.losses(&props.state) {
-        plan.warnings.push(format!(
+/// Settles the order that a replacement would have, and returns warnings of what it would cost.
+pub(super) fn arrange(handle: &Handle, props: &Properties, plan: &mut Plan) -> Vec<String> {
+    let mut costs = Vec::new();
+    let causes = plan.paths(|change| change.effect == Effect::Replace || !plan.replaces());
+    if let Some(losses) = handle.kind.losses(props) {
+        costs.push(format!(
             "changing {causes} replaces {handle}, which destroys {losses}"
         ));
     }
     plan.delete_first = keeps_name(handle, props);
-    let (config, conflict) = (&handle.cloud.config, handle.kind.conflict(props));
-    if let Some(held) = conflict
-        .as_ref()
-        .filter(|_| !plan.delete_first && !config.releases_held_resources())
-    {
-        plan.warnings.push(format!(
+    let config = &handle.cloud.config;
+    match handle.kind.conflict(props) {
+        Some(held) if !plan.delete_first && !config.releases_held_resources() => costs.push(format!(
             "{handle} holds {held}, so making its replacement first will fail: set the deleteBeforeReplace option, or {}",
             config.how_to_release()
-        ));
-    } else if let Some(held) = conflict {
-        plan.delete_first = true;
-        let risk = if handle.kind.capacity().is_some() {
-            ". Its capacity may not come back"
-        } else {
-            ""
-        };
-        plan.warnings.push(format!(
-            "{handle} holds {held}, so it is deleted before its replacement is made{risk}"
-        ));
+        )),
+        Some(held) => {
+            plan.delete_first = true;
+            let risk = handle.kind.capacity().map_or("", |_| ". Its capacity may not come back");
+            costs.push(format!("{handle} holds {held}, so it is deleted before its replacement is made{risk}"));
+        }
+        None => {}
     }
     if let Some(reason) = deletion_obstacle(&props.state) {
-        plan.warnings
-            .push(format!("replacing {handle} will fail while {reason}"));
+        costs.push(format!("replacing {handle} will fail while {reason}"));
     }
+    costs
 }
 
 /// Whether the replacement may want the id that the old resource holds.

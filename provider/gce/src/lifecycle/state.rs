@@ -6,7 +6,7 @@ use pulumi_provider::{Value, engine, outputs};
 use serde_json::{Value as Json, json};
 
 use super::notes::Notes;
-use super::{Handle, labels, peer_state};
+use super::{Handle, identity, labels, peer_state};
 use crate::cloud::Role;
 
 /// What Google reports of the resource.
@@ -14,6 +14,7 @@ pub async fn read(handle: &Handle<'_>, raw: &Json, prior: &Value) -> Result<Valu
     let mut state = handle.kind.read_state(handle, raw, prior).await?;
     let earlier = Notes::of(prior);
     Notes::edit(&mut state, |notes| {
+        notes.identity = identity::to_note(handle, raw);
         notes.emulator = earlier.emulator;
         notes.unfinished = earlier.unfinished;
     });

@@ -9,13 +9,17 @@ use super::write::Source;
 use super::{Now, Work, Write};
 
 type OwnReverse = Box<dyn Fn(&Now) -> Option<Request> + Send + Sync>;
-/// Builds, from a VM's JSON, the request that gives the VM back what was taken from it. It is asked once more
+/// Builds, from a holder's JSON, the request that gives it back what was taken from it. It is asked once more
 /// afterwards, for a setting that did not come back with it.
 pub type PutBack = Box<dyn Fn(&Json) -> Option<Request> + Send + Sync>;
 
 pub(super) enum Reverse {
     Own(OwnReverse),
-    OnVm(String, PutBack),
+    OnHolder {
+        holder: String,
+        repair_key: String,
+        put_back: PutBack,
+    },
 }
 
 pub(super) struct Undo {
@@ -120,7 +124,11 @@ impl Work<'_> {
                 let build = |now: &Now| build(now).map(Write::from);
                 Box::pin(self.write(Source::Own(&build))).await
             }
-            Reverse::OnVm(vm, put_back) => self.give_back_to_vm(vm, put_back).await,
+            Reverse::OnHolder {
+                holder,
+                repair_key,
+                put_back,
+            } => self.give_back(holder, repair_key, put_back).await,
         }
     }
 }

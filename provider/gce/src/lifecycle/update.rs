@@ -28,7 +28,7 @@ impl Work<'_> {
             return Box::pin(self.resume_create()).await;
         }
         // Drift that the preview did not show is left for the next one, and never stops a VM.
-        let is_resumed = self.unfinished.is_some();
+        let is_resumed = self.is_resumed;
         let may_stop = self.power_state_to_restore().is_some()
             || previewed.changes.iter().any(|change| change.effect.stops());
         self.converge(|change| {
@@ -56,13 +56,18 @@ impl Work<'_> {
     /// Plans against the resource as it is now, and makes the changes that pass `is_due`.
     pub(super) async fn converge(&mut self, is_due: impl Fn(&Change) -> bool) -> Result<()> {
         self.settled().await?;
-        let (props, mut plan) = planning::compare(&self.handle, &self.edit, &self.state);
+        let (props, mut plan) = planning::with_plan(&self.handle, self.props());
         plan.changes
             .retain(|change| change.effect != Effect::Replace && is_due(change));
         planning::validate(&self.handle, &props, &plan)?;
         drop(props);
         if recreate::is_planned(&plan) {
             return Box::pin(self.recreate()).await;
+        }
+        if plan.changes.iter().any(|change| change.effect.stops())
+            && self.power_state_to_restore().is_none()
+        {
+            Box::pin(self.look_at_new_shape()).await?;
         }
         self.plan = plan;
         let kind = self.handle.kind;
@@ -87,7 +92,7 @@ impl Work<'_> {
         if self.plan.changes.is_empty() {
             return;
         }
-        let (_, left) = planning::compare(&self.handle, &self.edit, &self.state);
+        let (_, left) = planning::with_plan(&self.handle, self.props());
         let paths = left.paths(|change| {
             self.plan
                 .changes

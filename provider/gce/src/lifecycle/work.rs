@@ -10,6 +10,8 @@ use pulumi_provider::provider::{Call, Edit, Failure, Interrupted, Live, Recorded
 use pulumi_provider::value::NULL;
 use tokio::sync::OwnedMutexGuard;
 
+use super::handle::Reuse;
+use super::identity::Identity;
 use super::notes::{self, Notes, Unfinished};
 use super::now::Reading;
 use super::undo::Undo;
@@ -37,6 +39,12 @@ pub struct Work<'a> {
     /// Whether a write may still take effect, though it ended in an error.
     pub(super) has_write_in_doubt: bool,
     pub(super) slot: Slot,
+    /// What tells the resource from a namesake. `None` once this call has asked for a new one.
+    pub(super) identity: Option<Identity>,
+    /// Whether an earlier run left work.
+    pub(super) is_resumed: bool,
+    /// Whether a create must stay in the zone where its predecessor landed.
+    pub(super) is_pinned: bool,
     /// What the journal is told.
     pub(super) entry: Entry,
     pub(super) unfinished: Option<Unfinished>,
@@ -59,6 +67,9 @@ impl<'a> Work<'a> {
             latest: None,
             related: None,
             undos: Vec::new(),
+            identity: None,
+            is_resumed: unfinished.is_some(),
+            is_pinned: false,
             has_write_in_doubt: false,
             entry: Entry {
                 id: handle.link(),
@@ -86,12 +97,21 @@ impl<'a> Work<'a> {
     pub(super) fn to_update(handle: Handle<'a>, call: &Call, edit: &Edit) -> Work<'a> {
         let unfinished = notes::unfinished(&handle, call, &edit.old.state);
         let slot = notes::slot(&handle, call, journal::Call::Update);
-        Work::new(handle, slot, edit.clone(), unfinished)
+        let identity = Identity::recorded(&handle, call, &edit.old.state);
+        Work {
+            identity,
+            ..Work::new(handle, slot, edit.clone(), unfinished)
+        }
     }
 
-    pub(super) fn to_delete(handle: Handle<'a>, call: &Call, recorded: &Recorded) -> Work<'a> {
+    pub(super) fn to_delete(mut handle: Handle<'a>, call: &Call, recorded: &Recorded) -> Work<'a> {
         let slot = notes::slot(&handle, call, journal::Call::Update);
-        Work::new(handle, slot, unedited(recorded.clone()), None)
+        let identity = Identity::recorded(&handle, call, &recorded.state);
+        handle.reuse = Reuse::NothingRelated;
+        Work {
+            identity,
+            ..Work::new(handle, slot, unedited(recorded.clone()), None)
+        }
     }
 
     pub(super) async fn lock(&self) -> OwnedMutexGuard<()> {
@@ -193,7 +213,7 @@ impl<'a> Work<'a> {
         });
         peer_state::keep_readable(&mut self.state, &self.edit.old.state);
         self.slot.clear();
-        notes::repair_slot(&self.handle, self.state["selfLink"].str()).clear();
+        notes::repair_slot(&self.handle, &notes::repair_key(&self.handle, &self.state)).clear();
         Live {
             id: self.handle.link(),
             state: self.state,

@@ -48,8 +48,8 @@ impl Write {
 #[derive(Clone, Copy)]
 pub(super) enum Source<'a> {
     Own(&'a (dyn Fn(&Now) -> Option<Write> + Sync)),
-    /// The VM at this link, which is not the resource itself.
-    Vm(&'a str, &'a (dyn Fn(&Json) -> Option<Write> + Sync)),
+    /// The VM or disk at this link, which is not the resource itself.
+    Holder(&'a str, &'a (dyn Fn(&Json) -> Option<Write> + Sync)),
     Nothing(&'a Request),
 }
 
@@ -125,7 +125,7 @@ impl Work<'_> {
             }
             self.has_write_in_doubt |= error.is::<OutcomeUnknown>() || error.is::<LostOperation>();
             let error = match source {
-                Source::Vm(..) => not_about_the_resource(error),
+                Source::Holder(..) => not_about_the_resource(error),
                 _ => error,
             };
             return Err(match doing {
@@ -139,7 +139,7 @@ impl Work<'_> {
     async fn build(&mut self, source: Source<'_>) -> Result<Option<Write>> {
         Ok(match source {
             Source::Own(build) => build(&self.settled().await?),
-            Source::Vm(link, build) => {
+            Source::Holder(link, build) => {
                 let found = self
                     .handle
                     .client()
@@ -147,7 +147,7 @@ impl Work<'_> {
                     .await;
                 found
                     .with_context(|| format!("reading {link}"))?
-                    .and_then(|vm| build(&vm))
+                    .and_then(|holder| build(&holder))
             }
             Source::Nothing(request) => Some(request.clone().into()),
         })

@@ -17,7 +17,7 @@ use pulumi_provider::{Model, Value, engine};
 
 use crate::cloud::config::Config;
 use crate::cloud::{Cloud, Role};
-use crate::lifecycle::{Lifecycle, labels, plain_model};
+use crate::lifecycle::{Lifecycle, Successors, labels, plain_model};
 use crate::resources::kind_of;
 use crate::{components, functions};
 use official::Official;
@@ -70,10 +70,22 @@ impl Provider for Gce {
         official::check(self.role, config, failures);
     }
 
-    fn configure(&self, config: &Value) -> Result<Arc<dyn Package>> {
+    fn renew_config(&self, config: &mut Value, is_default_provider: bool) {
+        settings::renew(config, is_default_provider, &self.environment);
+    }
+
+    fn configure(&self, config: &Value, engine_address: &str) -> Result<Arc<dyn Package>> {
         let config = Config::resolve(self.role, config, &self.environment)?;
-        let cloud = Cloud::new(config, &self.environment, &self.project_directory)?;
-        Ok(Arc::new(cloud))
+        let cloud = Cloud::new(
+            config,
+            &self.environment,
+            &self.project_directory,
+            engine_address,
+        )?;
+        Ok(Arc::new(Configured {
+            cloud: cloud.into(),
+            successors: Arc::default(),
+        }))
     }
 
     fn inherited_config(&self) -> Value {
@@ -105,10 +117,19 @@ impl Provider for Gce {
     }
 }
 
-impl Package for Cloud {
+struct Configured {
+    cloud: Arc<Cloud>,
+    successors: Arc<Successors>,
+}
+
+impl Package for Configured {
     fn resource(self: Arc<Self>, token: &str) -> Option<Box<dyn Resource>> {
         let kind = kind_of(token)?;
-        Some(Box::new(Lifecycle { cloud: self, kind }))
+        Some(Box::new(Lifecycle {
+            cloud: self.cloud.clone(),
+            successors: self.successors.clone(),
+            kind,
+        }))
     }
 
     fn component(&self, token: &str) -> Option<&'static Component> {
@@ -123,7 +144,7 @@ impl Package for Cloud {
             .iter()
             .find(|function| function.token == token)?;
         Some(Box::new(functions::Invocation {
-            cloud: self,
+            cloud: self.cloud.clone(),
             look_up,
         }))
     }

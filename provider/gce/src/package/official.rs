@@ -8,6 +8,7 @@ use pulumi_provider::Value;
 use pulumi_provider::check::Failures;
 use pulumi_provider::provider::Delegation;
 
+use super::settings;
 use crate::cloud::journal::pulumi_home;
 use crate::cloud::role::{PEER_PLUGIN, PEER_VERSION, Role};
 use crate::functions;
@@ -28,13 +29,10 @@ const OWN_KEYS: [&str; 8] = [
     "unmanagedMetadataKeys",
 ];
 
-/// Our own keys among the stack's `gcp:` configuration, which the engine puts in the plugin's environment.
+/// Our own keys among the stack's `gcp:` configuration.
 /// pulumi-gcp's SDKs cannot pass them to an explicit provider, and GetSchema comes before any Configure.
 pub fn stack_settings(environment: &Environment) -> Value {
-    let stack = Value::from(
-        serde_json::from_str::<serde_json::Value>(environment.get("PULUMI_CONFIG").unwrap_or(""))
-            .ok(),
-    );
+    let stack = settings::of_stack(environment);
     OWN_KEYS
         .into_iter()
         .map(|key| (key, stack[key].clone()))
@@ -204,11 +202,10 @@ impl Delegation for Official {
     }
 
     fn permit_change(&self, config: &Value) -> Result<()> {
-        let setting = self.setting(config, "readOnly");
-        let is_read_only = setting.is_true() || setting.str().trim().eq_ignore_ascii_case("true");
+        let is_read_only = settings::is_on(self.setting(config, "readOnly"));
         ensure!(
             !is_read_only,
-            "readOnly is set, so the official plugin is not asked to change it: unset readOnly to make changes"
+            "readOnly is set, so the official plugin is not asked to change it: set readOnly to false to make changes. On an explicit provider, that takes effect with the next `pulumi up`"
         );
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! pulumi-gcp's configuration: the keys that we do not use, and those that a move must not lose.
+//! Configuration over time: what a stored one must not outlive, what a move from pulumi-gcp must not lose, and the
+//! keys of pulumi-gcp that we do not use.
 
 use anyhow::{Result, ensure};
 use google_client::{Environment, links};
@@ -17,6 +18,9 @@ const PLACES: [(&str, &[&str]); 3] = [
     ("region", REGION_VARIABLES),
     ("zone", ZONE_VARIABLES),
 ];
+
+/// A configuration has at most one of these.
+const LOGINS: [&str; 3] = ["accessToken", "credentials", "externalCredentials"];
 
 /// Without these a resource could be deleted, or changed by another identity, or billed elsewhere.
 const VITAL: [(&str, &[&str]); 7] = [
@@ -76,6 +80,42 @@ pub struct Batching {
 /// pulumi-gcp has an endpoint for each of some 170 APIs.
 pub fn is_for_another_api(key: &str) -> bool {
     key.ends_with("CustomEndpoint")
+}
+
+/// The stack's present configuration of this package, which the engine puts in the plugin's environment.
+pub fn of_stack(environment: &Environment) -> Value {
+    let text = environment.get("PULUMI_CONFIG").unwrap_or("");
+    serde_json::from_str::<serde_json::Value>(text).ok().into()
+}
+
+/// Stack configuration spells everything as text.
+pub fn is_on(setting: &Value) -> bool {
+    setting.is_true() || setting.str().trim().eq_ignore_ascii_case("true")
+}
+
+/// The stack's `readOnly` binds every provider. The default one also takes from there how to reach Google, since
+/// what was stored may have stopped working.
+pub fn renew(config: &mut Value, is_default_provider: bool, environment: &Environment) {
+    let stack = of_stack(environment);
+    if is_on(&stack["readOnly"]) {
+        config.insert("readOnly", true);
+    }
+    if !is_default_provider {
+        return;
+    }
+    if LOGINS.iter().any(|key| stack[*key].is_set()) {
+        LOGINS
+            .iter()
+            .for_each(|key| config.insert(key, &stack[*key]));
+    }
+    for (key, value) in stack.entries() {
+        if ["readOnly", "deletionPolicy"].contains(&key)
+            || key.starts_with("impersonate")
+            || key.ends_with("CustomEndpoint")
+        {
+            config.insert(key, value);
+        }
+    }
 }
 
 pub fn record(role: Role, config: &mut Value, environment: &Environment) {

@@ -3,6 +3,7 @@
 pub mod id;
 pub mod images;
 pub mod machine_types;
+pub mod references;
 pub mod text;
 
 pub use google_client::json::{items, text};

@@ -106,8 +106,13 @@ pub async fn configure(
     server: &Server,
     request: rpc::ConfigureRequest,
 ) -> Result<rpc::ConfigureResponse, Status> {
-    server.delegate.remember_configuration(&request);
-    let given = decode(request.args);
+    let mut given = decode(request.args.clone());
+    let name = request.name();
+    let is_default = name == "default" || name.starts_with("default_");
+    server.provider.renew_config(&mut given, is_default);
+    server
+        .delegate
+        .remember_configuration(request, given.clone());
     let (mut config, secrets) = parse(server, &given);
     let download_url = given
         .at("__internal.pluginDownloadURL")
@@ -125,7 +130,8 @@ pub async fn configure(
                 failures.join("; ")
             );
         }
-        server.provider.configure(&config)
+        let engine_address = server.engine.address.get().map_or("", String::as_str);
+        server.provider.configure(&config, engine_address)
     };
     let package = server
         .engine

@@ -15,9 +15,12 @@ use crate::naming::{Mode, Namer};
 use crate::path::Path;
 use crate::protobuf::decode_with_origins;
 use crate::provider::{Call, Checking};
+use crate::secrets::redact_failures;
 use crate::value::{NULL, Value};
 
 const MAX_CHILDREN: usize = 1000;
+/// An older CLI gives Construct no aliases, so renaming a component would replace all that it holds.
+const OLDEST_CLI: &str = "3.217.0";
 
 pub async fn construct(
     server: &Server,
@@ -34,6 +37,10 @@ pub async fn construct(
     secrets.learn(&marked);
 
     let constructing = async {
+        ensure!(
+            server.engine.has_version(&format!(">={OLDEST_CLI}")).await,
+            "components need Pulumi {OLDEST_CLI} or later: upgrade the CLI"
+        );
         let (children, outputs) = describe(component, &mut inputs)?;
         check_children(&run, &request, &children)?;
         Construction::begin(&run, &request, children.0.len())
@@ -92,6 +99,7 @@ fn describe(component: &Component, inputs: &mut Value) -> Result<(Children, Valu
         check::complete(fields, inputs);
         trace(fields, inputs, &Path::default(), &mut failures);
     }
+    redact_failures(inputs, &mut failures);
     refuse(failures.sentences().collect())?;
     let mut children = Children::default();
     let outputs = (component.describe)(inputs, &mut children);

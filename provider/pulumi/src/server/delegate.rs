@@ -8,7 +8,6 @@ use tonic::Status;
 
 use super::plugin::Plugin;
 use super::{Server, rpc};
-use crate::protobuf::decode;
 use crate::provider::Delegation;
 use crate::value::Value;
 
@@ -32,10 +31,10 @@ impl Delegate {
         self.handshake.get_or_init(|| request);
     }
 
-    pub fn remember_configuration(&self, request: &rpc::ConfigureRequest) {
+    pub fn remember_configuration(&self, request: rpc::ConfigureRequest, values: Value) {
         let configuration = Configuration {
-            values: decode(request.args.clone()),
-            request: Some(request.clone()),
+            values,
+            request: Some(request),
             sent: OnceCell::new(),
         };
         *self

@@ -89,6 +89,7 @@ impl<'a> Construction<'a> {
             accept_resources: true,
             supports_partial_values: true,
             alias_specs: true,
+            supports_result_reporting: true,
             version: self.run.plugin.version.clone(),
             plugin_download_url: self.run.plugin.download_url.clone(),
             parent_stack_trace_handle: self.request.stack_trace_handle.clone(),
@@ -99,9 +100,13 @@ impl<'a> Construction<'a> {
     async fn register(&self, request: rpc::RegisterResourceRequest) -> Result<Registered> {
         let name = request.name.clone();
         let response = self.monitor.clone().register_resource(request).await;
-        let response = response
+        let mut response = response
             .map_err(|status| anyhow!("{name}: {}", status.message()))?
             .into_inner();
+        // Under `--continue-on-error` a child that failed or was skipped has no outputs, and its dependants are skipped.
+        if response.result() != rpc::Result::Success {
+            (response.id, response.object) = Default::default();
+        }
         Ok(Registered {
             urn: response.urn,
             id: response.id,

@@ -61,7 +61,7 @@ impl<'a> Exchange<'a> {
         let mut old_inputs = decode(old_inputs);
         self.secrets.learn(&old_inputs);
         unmark(&mut old_inputs);
-        unmark(&mut state);
+        self.secrets.take_inherited(&mut state, &inputs);
         Edit {
             old: Recorded {
                 id,
@@ -168,7 +168,7 @@ pub async fn diff(server: &Server, request: rpc::DiffRequest) -> Result<rpc::Dif
     let inputs = exchange.inputs(request.news);
     let state = decode(request.olds);
     // "No change" would keep the old outputs, and with them a new secret in clear text.
-    let exposed = exchange.secrets.exposed_in(&state);
+    let is_exposed = exchange.secrets.is_exposed_in(&state);
     let edit = exchange.edit(
         request.id,
         request.old_inputs,
@@ -185,11 +185,12 @@ pub async fn diff(server: &Server, request: rpc::DiffRequest) -> Result<rpc::Dif
         .run(planning)
         .await
         .map_err(|error| exchange.status(error, &NULL))?;
-    let resealed = exposed
-        .into_iter()
-        .map(|path| Change::at(path, Effect::Local));
-    let changes: Vec<Change> = resealed.chain(plan.changes).collect();
-    Ok(diff_response(&changes, plan.delete_first))
+    let mut response = diff_response(&plan.changes, plan.delete_first);
+    // No property is named, or `replaceOnChanges` would take it for a change.
+    if is_exposed {
+        response.set_changes(DiffChanges::DiffSome);
+    }
+    Ok(response)
 }
 
 pub fn diff_response(changes: &[Change], delete_first: bool) -> rpc::DiffResponse {
@@ -247,7 +248,10 @@ pub async fn create(
     let inputs = exchange.inputs(request.properties);
     let creating = async {
         if request.preview {
-            let (id, state) = (String::new(), exchange.resource.preview_create(&inputs)?);
+            let (id, state) = (
+                String::new(),
+                exchange.resource.preview_create(&exchange.call, &inputs)?,
+            );
             return Ok(Live { id, state });
         }
         exchange.resource.create(&exchange.call, &inputs).await
@@ -272,6 +276,9 @@ pub async fn read(server: &Server, request: rpc::ReadRequest) -> Result<rpc::Rea
     };
     exchange.secrets.take(&mut recorded.inputs);
     exchange.secrets.take_paths(&mut recorded.state);
+    if recorded.is_look_up() {
+        exchange.secrets.learn_from_run();
+    }
     match exchange
         .run(exchange.resource.read(&exchange.call, &recorded))
         .await
@@ -360,6 +367,7 @@ pub async fn invoke(
         .serve("", secrets.clone().into(), invoking)
         .await;
     let mut result = result.map_err(|error| error_status(&error, &secrets))?;
+    secrets.learn_from_run();
     secrets.restore(&mut result);
     server.advise(&request.tok, &mut failures);
     Ok(rpc::InvokeResponse {

@@ -46,6 +46,7 @@ async fn children_are_registered_together_with_the_parents_provider_and_timeouts
         (&*vm.parent, &*vm.provider, &*vm.version),
         ("urn:app", "urn:explicit::id", "1.2.3")
     );
+    assert!(vm.supports_result_reporting);
     assert_eq!(vm.custom_timeouts.as_ref().unwrap().create, "1h");
 }
 
@@ -152,4 +153,24 @@ async fn what_a_child_would_refuse_fails_first_and_names_the_input() {
         [{ "shieldedConfig.enableVtpm": false, "shieldedConfig.enableIntegrityMonitoring": true }, "shieldedConfig.enableIntegrityMonitoring: the Instance's"],
         [{ "instanceTyp": "e2-small" }, "did you mean instanceType?"],
     ])).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_output_of_undefined_is_known_and_unset() {
+    let mut app = Component::new(&Cloud::start().await, compute_vm());
+    let mut undefined = Value::from(output(json!("-"), "urn:config", false));
+    if let Some(value) = undefined.get_mut("value") {
+        *value = Value::default();
+    }
+    app.set("hostname", undefined).up().await.unwrap();
+    assert!(app.inputs_of("vm")["hostname"].is_null());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cli_that_passes_no_aliases_is_refused() {
+    let cloud = Cloud::start().await;
+    cloud.use_outdated_cli();
+    let mut app = Component::new(&cloud, compute_vm());
+    assert_says!(app.up().await.unwrap_err(), "3.217");
+    assert!(app.registered.is_empty());
 }

@@ -148,12 +148,10 @@ async fn another_boot_disk_is_swapped_in_and_the_vm_keeps_its_identity() {
 #[tokio::test(start_paused = true)]
 async fn a_boot_disk_that_cannot_be_attached_leaves_the_old_one_in_place() {
     let mut vm = vm_on_root_a().await;
-    let refusal = vm
-        .set("bootDisk.source", "root-missing")
-        .up()
-        .await
-        .unwrap_err();
-    assert_says!(refusal, "root-missing", "old shape", "RUNNING");
+    let rule = json!({ "method": "compute.instances.attachDisk", "kind": "error", "status": 400, "message": "Not today" });
+    vm.cloud.fault(rule).await;
+    let refusal = vm.set("bootDisk.source", "root-b").up().await.unwrap_err();
+    assert_says!(refusal, "Not today", "old shape", "RUNNING");
     let actual = vm.actual().await;
     assert_eq!(actual["status"], "RUNNING");
     assert_says!(actual["disks"][0]["source"], "root-a");

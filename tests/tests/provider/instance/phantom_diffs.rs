@@ -226,14 +226,13 @@ async fn drift_that_only_a_replacement_could_repair_is_a_warning() {
         .create(program.clone().with("hostname", "one.example.com"))
         .await;
     cloud.by_hand("DELETE", vm.id(), Json::Null).await;
-    Resource::new(
-        cloud.clone(),
-        "other",
-        program.with("hostname", "two.example.com"),
-    )
-    .up()
-    .await
-    .unwrap();
+    // Google cannot change a host name, so another VM plays this one.
+    let other = cloud
+        .create(program.with("hostname", "two.example.com"))
+        .await;
+    vm.stored
+        .state
+        .insert("instanceId", other.output("instanceId"));
     vm.refresh().await.unwrap();
     let preview = vm.preview().await.unwrap();
     assert_eq!(preview.op, Op::Same);

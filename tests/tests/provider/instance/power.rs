@@ -241,13 +241,15 @@ async fn a_vm_is_not_stopped_if_a_missing_key_would_keep_it_from_starting() {
 async fn a_refused_resize_leaves_the_vm_running() {
     let mut vm = Cloud::start().await.create(instance().stoppable()).await;
     vm.set("labels.v", "2");
+    let rule = json!({ "method": "compute.instances.setMachineType", "kind": "error", "status": 400, "message": "Not today" });
+    vm.cloud.fault(rule).await;
     assert_says!(
-        vm.set("machineType", "n2-standard-3")
+        vm.set("machineType", "n2-standard-4")
             .up()
             .await
             .unwrap_err(),
         "machineType",
-        "n2-standard-3",
+        "Not today",
         "RUNNING"
     );
     assert_eq!(vm.actual().await["status"], "RUNNING");

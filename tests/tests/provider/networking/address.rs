@@ -59,6 +59,7 @@ async fn replacing_an_external_address_takes_it_from_its_vm_and_spares_the_vm() 
     let mut vm = cloud
         .create(instance().with("networkInterfaces[0].accessConfigs", configs))
         .await;
+    ip.is_used_by(&vm, "networkInterfaces");
     let preview = ip.set("description", "new").up().await.unwrap();
     assert_says!(preview.log, "Google may give to someone else");
     assert_eq!(

@@ -48,12 +48,11 @@ async fn a_vm_is_not_deleted_first_for_its_disk_until_the_stack_asks() {
 async fn an_address_stays_on_its_vm_and_a_request_keeps_its_tpus() {
     let cloud = cloud().await;
     let mut address = cloud.create(example("compute/address:Address")).await;
-    cloud
-        .create(instance().with(
-            "networkInterfaces[0].accessConfigs",
-            json!([{ "natIp": address.output("address") }]),
-        ))
+    let access = json!([{ "natIp": address.output("address") }]);
+    let vm = cloud
+        .create(instance().with("networkInterfaces[0].accessConfigs", access))
         .await;
+    address.is_used_by(&vm, "networkInterfaces");
     let mut request = cloud
         .create(queued_resource().with("waitFor", "ACTIVE"))
         .await;

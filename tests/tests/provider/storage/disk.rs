@@ -177,6 +177,7 @@ async fn a_delete_detaches_a_data_disk_and_spares_the_vm() {
     let vm = cloud
         .create(instance().with("attachedDisks", json!([{ "source": "data" }])))
         .await;
+    data.is_used_by(&vm, "attachedDisks");
     data.destroy().await.unwrap();
     assert_eq!(
         cloud.writes().await,

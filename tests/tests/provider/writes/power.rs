@@ -59,11 +59,13 @@ async fn a_failed_start_does_not_hide_the_failure_before_it() {
     let cloud = Cloud::start().await;
     let mut vm = cloud.create(instance().stoppable()).await;
     cloud.exhaust(ZONE).await;
+    cloud.add_disk("data", json!({})).await;
+    refuse(&cloud, "instances.attachDisk", "Not today").await;
     vm.set("machineType", "e2-small")
-        .set("attachedDisks", json!([{ "source": "misspelt" }]));
+        .set("attachedDisks", json!([{ "source": "data" }]));
     assert_says!(
         vm.up().await.unwrap_err(),
-        "disks/misspelt",
+        "Not today",
         "capacity",
         "the VM is off"
     );

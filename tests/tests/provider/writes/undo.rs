@@ -61,6 +61,7 @@ async fn a_disk_that_cannot_be_saved_or_deleted_goes_back_on_its_vm_as_it_was() 
         let attached = json!([{ "source": "data", "deviceName": "logs", "mode": "READ_ONLY", "diskEncryptionKeyRaw": RAW_KEY }]);
         let mut vm = add_vm(&cloud, "host", json!({ "attachedDisks": attached })).await;
         let before = vm.actual().await;
+        data.is_used_by(&vm, "attachedDisks");
         refuse(&cloud, method, "Not today").await;
         assert_says!(
             data.destroy().await.unwrap_err(),
@@ -84,6 +85,7 @@ async fn an_address_that_cannot_be_deleted_goes_back_on_its_vm() {
     )
     .await;
     let before = vm.actual().await;
+    address.is_used_by(&vm, "networkInterfaces");
     refuse(&cloud, "addresses.delete", "Not today").await;
     assert_says!(
         address.destroy().await.unwrap_err(),
@@ -132,9 +134,13 @@ async fn a_vm_gets_back_its_encrypted_disks_when_another_boot_disk_is_misspelt()
         .create(program.with("attachedDisks", json!([locked("vault")])))
         .await;
     let (before, old_program) = (vm.actual().await, vm.program.clone());
-    vm.set("bootDisk", json!({ "source": "rot" }))
+    cloud
+        .add_disk("other", json!({ "sourceImage": image }))
+        .await;
+    refuse(&cloud, "instances.attachDisk", "Not today").await;
+    vm.set("bootDisk", json!({ "source": "other" }))
         .unset("attachedDisks");
-    assert_says!(vm.up().await.unwrap_err(), "disks/rot");
+    assert_says!(vm.up().await.unwrap_err(), "Not today", "Undone");
     let after = vm.actual().await;
     assert_eq!(
         [&after["disks"], &after["status"]],

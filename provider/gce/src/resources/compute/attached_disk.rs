@@ -13,7 +13,7 @@ use serde_json::Value as Json;
 
 use super::instance::disks::model::{INTERFACES, MODES};
 use crate::cloud::config::DeletionPolicy;
-use crate::lifecycle::{Handle, Kind, Spec, Work, name_taken, resource_model};
+use crate::lifecycle::{Handle, Kind, Spec, Tie, Work, name_taken, resource_model};
 use crate::wire::text::*;
 use crate::wire::{self, items, text};
 
@@ -80,6 +80,23 @@ impl Kind for AttachedDiskKind {
 
     fn lock_key(&self, handle: &Handle) -> String {
         handle.id.collection()
+    }
+
+    fn ties(&self, handle: &Handle, inputs: &Value) -> Vec<Tie> {
+        let vm = handle.id.collection();
+        let disk = inputs["disk"]
+            .text()
+            .map(|disk| expand(disk, Reach::Zone, "disks", &handle.id));
+        let uses = disk.map(|thing| Tie::Uses {
+            thing,
+            holder: vm.clone(),
+        });
+        uses.into_iter()
+            .chain([Tie::PartOf {
+                whole: vm,
+                property: "instance",
+            }])
+            .collect()
     }
 
     fn conflict(&self, props: &Properties) -> Option<String> {

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde_json::{Value as Json, json};
 
 use crate::cloud::config::DeletionPolicy;
-use crate::lifecycle::{Handle, Kind, Spec, Work, name_taken, resource_model};
+use crate::lifecycle::{Handle, Kind, Spec, Tie, Work, name_taken, resource_model};
 use crate::wire::text::*;
 use crate::wire::{items, text};
 
@@ -127,6 +127,23 @@ impl Kind for AttachmentKind {
                 "is required: it is the name of the policy to attach",
             );
         }
+    }
+
+    fn ties(&self, handle: &Handle, inputs: &Value) -> Vec<Tie> {
+        let disk = disk_link(handle);
+        let policy = inputs["name"]
+            .text()
+            .map(|name| expand(name, Reach::Region, "resourcePolicies", &handle.id));
+        let uses = policy.map(|thing| Tie::Uses {
+            thing,
+            holder: disk.clone(),
+        });
+        uses.into_iter()
+            .chain([Tie::PartOf {
+                whole: disk,
+                property: "disk",
+            }])
+            .collect()
     }
 
     fn predict(&self, props: &Properties, _plan: &Plan, outputs: &mut Value) {

@@ -48,8 +48,7 @@ pub struct Account {
     /// Refuse every login as this account, and keep its grants.
     #[schemars(transform = live(Step::SetDisabled))]
     pub disabled: Option<bool>,
-    /// If the account exists already, take it into the stack instead of failing. Do not force a replacement
-    /// with this set: the new resource would be the old account, which is then deleted.
+    /// If the account exists already, take it into the stack instead of failing.
     #[schemars(transform = Local)]
     pub create_ignore_already_exists: Option<bool>,
     /// What removing the resource does: delete the account, fail, or only forget it. The provider's if unset.
@@ -166,7 +165,7 @@ impl Kind for AccountKind {
         }
     }
 
-    fn losses(&self, _state: &Value) -> Option<String> {
+    fn losses(&self, _props: &Properties) -> Option<String> {
         Some("its keys and every grant that it has".into())
     }
 

@@ -14,9 +14,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::policy::{Grants, Right, canonical_member, member_fault, role_fault};
+use super::policy::{
+    Grants, Right, canonical_member, digest, member_fault, role_fault, shape_fault,
+};
 use crate::cloud::config::Config;
-use crate::lifecycle::{Handle, Kind, Proof, Spec, Work, ids, resource_model};
+use crate::lifecycle::{Handle, Kind, Proof, Spec, Tie, Work, ids, resource_model, ties};
 use crate::wire::text::*;
 use crate::wire::{Id, text};
 
@@ -46,13 +48,13 @@ pub struct Access {
     #[schemars(transform = Replace)]
     pub role: String,
     /// Limits when the role applies.
-    #[schemars(transform = Replace)]
+    #[schemars(transform = Replace, transform = NoBlanks)]
     pub condition: Option<Condition>,
     /// Who gets the role, such as `user:ada@example.com` or `group:ops@example.com`.
     #[schemars(transform = Replace, transform = Mapped("members[]"))]
     pub member: String,
     /// Everyone who has the role, such as `user:ada@example.com`. Anyone else loses it.
-    #[schemars(transform = Set, transform = live(Step::SetIamPolicy))]
+    #[schemars(transform = Set, transform = NoBlanks, transform = live(Step::SetIamPolicy))]
     pub members: Vec<String>,
     /// The whole policy as JSON, of the form `{"bindings": [{"role": ..., "members": [...]}]}`.
     #[schemars(transform = live(Step::SetIamPolicy), transform = Mapped("bindings"))]
@@ -201,19 +203,34 @@ impl Authority {
         Grants::of(&json!({ "bindings": [binding] }))
     }
 
-    /// `policy`, with `wanted` in place of the grants that the resource owns.
-    fn rewrite(self, id: &Id, policy: &Json, wanted: &Grants) -> Grants {
+    /// `policy` with `wanted`, and without the grants that `is_dropped` picks, unless the run still wants them.
+    fn rewrite(
+        self,
+        handle: &Handle,
+        policy: &Json,
+        wanted: &Grants,
+        is_dropped: impl Fn(&(Right, String)) -> bool,
+    ) -> Grants {
+        let claimed = ties::wanted_grants(handle, &handle.id.without_suffix());
         let mut grants = Grants::of(policy);
-        grants.0.retain(|grant| !self.owns(id, grant));
+        grants.0.retain(|grant| {
+            !(self.owns(&handle.id, grant) && is_dropped(grant))
+                || claimed.contains(&digest(grant).into())
+        });
         grants.0.extend(wanted.0.iter().cloned());
         grants
     }
 
+    /// Of the grants that are not wanted, only those that the stack has recorded go.
     async fn write(self, work: &mut Work<'_>, wanted: &Grants) -> Result<()> {
+        let recorded = self.wanted(work.recorded_state());
         work.send(|now| {
-            let (id, policy) = (&now.handle.id, &now.raw[WHOLE_POLICY]);
-            let grants = self.rewrite(id, policy, wanted);
-            (grants != Grants::of(policy)).then(|| set_policy(id, policy.clone(), &grants))
+            let policy = &now.raw[WHOLE_POLICY];
+            let grants = self.rewrite(now.handle, policy, wanted, |grant| {
+                recorded.0.contains(grant)
+            });
+            (grants != Grants::of(policy))
+                .then(|| set_policy(&now.handle.id, policy.clone(), &grants))
         })
         .await
     }
@@ -313,18 +330,7 @@ impl Kind for Authority {
         .collect();
         faults.push(("role".into(), inputs["role"].text().and_then(role_fault)));
         if let Some(data) = inputs["policyData"].text() {
-            // A misspelt key would otherwise read as an empty policy, and lock everyone out.
-            let policy: Json = serde_json::from_str(data).unwrap_or_default();
-            let mut keys = policy
-                .as_object()
-                .into_iter()
-                .flatten()
-                .map(|(key, _)| key.as_str());
-            let stray = keys.find(|key| !["bindings", "etag", "version"].contains(key));
-            faults.push((
-                "policyData".into(),
-                stray.map(|key| format!("has the key {key:?}, but takes only bindings")),
-            ));
+            faults.push(("policyData".into(), shape_fault(data)));
             for (right, member) in self.wanted(inputs).0 {
                 let fault = role_fault(&right.role).or(member_fault(&member));
                 faults.push((
@@ -341,6 +347,20 @@ impl Kind for Authority {
     }
 
     fn normalize(&self, _handle: &Handle, props: &mut Properties) {
+        if *self == Authority::Policy
+            && props.recorded.is_set()
+            && props.desired["policyData"].is_set()
+        {
+            let (mut wanted, held) = (self.wanted(&props.desired), self.wanted(&props.state));
+            let unseen = &held.0 - &self.wanted(&props.recorded).0;
+            if !unseen.is_empty() {
+                wanted.0.extend(unseen);
+                props.desired.insert(
+                    "policyData",
+                    json!({ "bindings": wanted.to_bindings() }).to_string(),
+                );
+            }
+        }
         let members = |tree: &Value| {
             self.wanted(tree)
                 .0
@@ -357,6 +377,20 @@ impl Kind for Authority {
                 props.keep(property);
             }
         }
+    }
+
+    fn ties(&self, handle: &Handle, inputs: &Value) -> Vec<Tie> {
+        let vm = handle.id.without_suffix();
+        let grants = self.wanted(inputs).0.into_iter().map(|grant| Tie::Grants {
+            on: vm.clone(),
+            digest: digest(&grant),
+        });
+        grants
+            .chain([Tie::PartOf {
+                whole: vm.clone(),
+                property: "instanceName",
+            }])
+            .collect()
     }
 
     fn predict(&self, props: &Properties, plan: &Plan, outputs: &mut Value) {
@@ -379,7 +413,7 @@ impl Kind for Authority {
                 handle.id.without_suffix()
             )
         })?;
-        let grants = self.rewrite(&handle.id, &policy, &self.wanted(desired));
+        let grants = self.rewrite(handle, &policy, &self.wanted(desired), |_| true);
         Ok(set_policy(&handle.id, policy, &grants))
     }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
+use sha2::{Digest, Sha256};
 
 use crate::wire::{items, text};
 
@@ -61,6 +62,54 @@ impl Grants {
         });
         bindings.collect()
     }
+}
+
+/// Stands for a grant where its text, which may be secret, must not be written.
+pub fn digest((right, member): &(Right, String)) -> String {
+    format!(
+        "{:.32x}",
+        Sha256::digest(json!([right.role, right.condition, member]).to_string())
+    )
+}
+
+/// What is wrong with a policy's JSON. Passed over, a slip would make a grant unconditional, or drop it.
+pub fn shape_fault(data: &str) -> Option<String> {
+    let policy: Json = serde_json::from_str(data).unwrap_or_default();
+    let stray = |object: &Json, keys: &[&str]| {
+        let key = object
+            .as_object()?
+            .keys()
+            .find(|key| !keys.contains(&key.as_str()))?;
+        Some(format!(
+            "has the key {key:?} where only these can stand: {}",
+            keys.join(", ")
+        ))
+    };
+    let unless = |is_right: bool, fault: &str| (!is_right).then(|| fault.to_owned());
+    let of_binding = |binding: &Json| {
+        let (members, condition) = (&binding["members"], &binding["condition"]);
+        let is_whole = ["title", "expression"]
+            .iter()
+            .all(|key| !text(&condition[key]).trim().is_empty())
+            && (condition["description"].is_null() || condition["description"].is_string());
+        stray(binding, &["role", "members", "condition"])
+            .or(stray(condition, &["title", "expression", "description"]))
+            .or(unless(
+                members.is_array() && items(members).iter().all(Json::is_string),
+                "has a binding whose members are not a list of strings",
+            ))
+            .or(unless(
+                condition.is_null() || is_whole,
+                "has a condition that is not an object with a title and an expression",
+            ))
+    };
+    let bindings = &policy["bindings"];
+    stray(&policy, &["bindings", "etag", "version"])
+        .or(unless(
+            bindings.is_null() || bindings.is_array(),
+            "has bindings that are not a list",
+        ))
+        .or(items(bindings).iter().find_map(of_binding))
 }
 
 /// Google ignores the case of an address, but not that of a federated principal.

@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde_json::{Value as Json, json};
 
 use crate::cloud::config::{Config, DeletionPolicy};
-use crate::lifecycle::{Handle, Kind, Proof, Spec, Work, ids, resource_model};
+use crate::lifecycle::{Handle, Kind, Proof, Spec, Tie, Work, ids, resource_model};
 use crate::wire::text::TagValue;
 use crate::wire::{Id, text};
 
@@ -198,6 +198,14 @@ impl Kind for TagBindingKind {
                     .insert(property, props.desired[property].clone());
             }
         }
+    }
+
+    fn ties(&self, _handle: &Handle, inputs: &Value) -> Vec<Tie> {
+        let whole = links::relative(inputs["parent"].str()).into();
+        vec![Tie::PartOf {
+            whole,
+            property: "parent",
+        }]
     }
 
     fn proof(&self, _desired: &Value) -> Proof {

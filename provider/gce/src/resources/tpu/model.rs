@@ -186,7 +186,7 @@ pub struct ServiceAccount {
     #[schemars(transform = Computed)]
     pub email: Option<AccountEmail>,
     /// OAuth scopes, as URLs or short names such as `cloud-platform`. Google adds `pubsub`.
-    #[schemars(transform = Computed, transform = Set, transform = ApiName("scope"))]
+    #[schemars(transform = Computed, transform = Set, transform = NoBlanks, transform = ApiName("scope"))]
     pub scopes: Option<Vec<Scope>>,
 }
 

@@ -20,9 +20,10 @@ use super::shape::Slice;
 use crate::cloud::config::Config;
 use crate::lifecycle::fallback::Constraint;
 use crate::lifecycle::{
-    Capacity, DNS_NAME, Handle, Kind, Now, Proof, Spec, Work, recreate, resource_model,
+    Capacity, DNS_NAME, Handle, Kind, Now, Proof, Spec, Tie, Work, recreate, resource_model,
 };
 use crate::wire;
+use crate::wire::text::{Reach, expand};
 
 const POWER: &str = "desiredStatus";
 
@@ -143,12 +144,34 @@ impl Kind for V2VmKind {
         ));
     }
 
-    fn losses(&self, _state: &Value) -> Option<String> {
-        Some("the boot disks of its hosts. The TPU API cannot patch that".into())
+    fn ties(&self, handle: &Handle, inputs: &Value) -> Vec<Tie> {
+        let disks = inputs["dataDisks"]
+            .items()
+            .iter()
+            .filter_map(|disk| disk["sourceDisk"].text());
+        disks
+            .map(|disk| Tie::Needs(expand(disk, Reach::Zone, "disks", &handle.id)))
+            .collect()
+    }
+
+    fn losses(&self, props: &Properties) -> Option<String> {
+        let chips = Slice::of(&props.state).map_or("its chips".into(), |slice| slice.name());
+        Some(format!(
+            "the boot disks of its hosts, and its claim to {chips}, which may not be free again. The TPU API cannot patch that"
+        ))
     }
 
     fn conflict(&self, props: &Properties) -> Option<String> {
-        node::conflict(&props.inputs, &props.state)
+        node::conflict(&props.inputs, &props.state).or_else(|| {
+            let uses = |node: &Value| {
+                node.at("schedulingConfig.reserved").is_true()
+                    || node.at("schedulingConfig.reservationName").is_set()
+            };
+            let is_in_place =
+                !props.inputs["zone"].is_set() || props.desired["zone"] == props.state["zone"];
+            (uses(&props.inputs) && uses(&props.state) && is_in_place)
+                .then(|| "reserved chips".into())
+        })
     }
 
     fn validate_plan(&self, handle: &Handle, props: &Properties, plan: &Plan) -> Result<()> {

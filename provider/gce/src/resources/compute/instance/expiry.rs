@@ -1,8 +1,6 @@
 //! A VM whose time is up. Google stops or deletes it as the program asked, so that is no drift, and
 //! nothing buys it again unasked.
 
-use anyhow::Result;
-use google_client::{Api, Request};
 use pulumi_provider::Value;
 use pulumi_provider::diff::{Change, Plan, Properties};
 use pulumi_provider::model::Effect;
@@ -72,16 +70,4 @@ pub fn modify_plan(handle: &Handle, props: &Properties, plan: &mut Plan) {
             ));
         }
     }
-}
-
-/// Whether Google has deleted the VM, and its name now belongs to its replacement.
-pub async fn has_successor(handle: &Handle<'_>, state: &Value) -> Result<bool> {
-    if !deletes_itself(state) || state["instanceId"].is_zero() {
-        return Ok(false);
-    }
-    let present = handle
-        .client()
-        .find(&Request::get(Api::Compute, &handle.link()))
-        .await?;
-    Ok(present.is_some_and(|vm| text(&vm["id"]) != state["instanceId"].str()))
 }

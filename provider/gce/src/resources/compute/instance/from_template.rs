@@ -5,17 +5,17 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, ensure};
 use google_client::{Api, Request, links};
 use pulumi_provider::check::Failures;
-use pulumi_provider::diff::Properties;
+use pulumi_provider::diff::{Plan, Properties};
 use pulumi_provider::model::{Field, Shape, Source};
 use pulumi_provider::rules::*;
-use pulumi_provider::{Model, Value};
+use pulumi_provider::{Model, Path, Value};
 use schemars::JsonSchema;
 use serde_json::{Value as Json, json};
 
 use super::{disks, metadata};
 use crate::lifecycle::{DNS_NAME, Handle, Spec, labels, resource_model};
 use crate::wire::text::{Reach, expand};
-use crate::wire::{Id, items, text};
+use crate::wire::{self, Id, items, text};
 
 /// A Compute Engine virtual machine that is made from an instance template.
 ///
@@ -52,6 +52,7 @@ fn model() -> Model {
         .extend(super::SPEC.model.fields.iter().cloned().map(|mut field| {
             if is_inherited(&field) {
                 field.source = Source::Computed;
+                leave_defaults_to_template(&mut field.shape);
             }
             field.required = false;
             field
@@ -62,6 +63,32 @@ fn model() -> Model {
         true
     });
     model
+}
+
+/// What a block leaves out comes from the template too. A list takes the place of the template's, so its items keep
+/// their defaults.
+fn leave_defaults_to_template(block: &mut Shape) {
+    if let Shape::Object(fields) = block {
+        for field in fields {
+            if std::mem::take(&mut field.has_default) {
+                field.source = Source::Computed;
+            }
+            leave_defaults_to_template(&mut field.shape);
+        }
+    }
+}
+
+/// Google does not say which of a template's values were secret, so all that come from there are.
+pub(super) fn seal_inherited_metadata(state: &mut Value, inputs: &Value) {
+    let Some(metadata) = state
+        .get_mut("metadata")
+        .filter(|_| inputs[TEMPLATE].is_set())
+    else {
+        return;
+    };
+    for (key, value) in metadata.children_mut() {
+        value.secret |= inputs["metadata"].at(Path(vec![key])).is_null();
+    }
 }
 
 /// Removes the blocks that are there only because they are typed as always present.
@@ -123,7 +150,10 @@ pub(super) fn normalize(props: &mut Properties) {
     }
 }
 
-pub(super) fn predict(props: &Properties, outputs: &mut Value) {
+pub(super) fn predict(props: &Properties, plan: &Plan, outputs: &mut Value) {
+    if plan.touches("bootDisk.source") {
+        outputs.insert("bootDisk", Value::unknown());
+    }
     // Google lays a block over the template's, so only plain values are sure.
     let is_merged = |field: &&Field| {
         let is_block = is_inherited(field) && !field.shape.fields().is_empty();
@@ -172,6 +202,17 @@ pub(super) async fn insert_request(handle: &Handle<'_>, desired: &Value) -> Resu
             labels::merge(&metadata::read(template), &[], &desired["metadata"]),
         );
     }
+    // A new boot disk stands in for the template's. An existing one is no part of the template, and stays.
+    if desired["bootDisk"].is_set() && desired.at("bootDisk.autoDelete").is_null() {
+        let goes_with_vm = |disk: &Json| disks::is_boot(disk) && disk["autoDelete"] == true;
+        let is_new = desired.at("bootDisk.source").is_null();
+        desired.set(
+            "bootDisk.autoDelete",
+            is_new && items(&template["disks"]).iter().any(goes_with_vm),
+        );
+    }
+    let inherited = wire::read(&super::SPEC.model.fields, template);
+    complete_blocks(&super::SPEC.model.fields, &mut desired, &inherited);
     let mut body = super::body(handle, &desired).await?;
     body["disks"] = merged_disks(
         items(&body["disks"]),
@@ -185,6 +226,19 @@ pub(super) async fn insert_request(handle: &Handle<'_>, desired: &Value) -> Resu
     Ok(Request::post(Api::Compute, &handle.id.collection())
         .query(TEMPLATE, link)
         .body(body))
+}
+
+/// Nothing says whether Google lays a block over the template's or uses it whole, so the settings that have a default
+/// are always sent.
+fn complete_blocks(fields: &[Field], object: &mut Value, template: &Value) {
+    for field in fields {
+        let name = field.name.as_str();
+        if field.has_default && object[name].is_null() {
+            object.insert(name, field.effective(&template[name]));
+        } else if let (Shape::Object(fields), Some(block)) = (&field.shape, object.get_mut(name)) {
+            complete_blocks(fields, block, &template[name]);
+        }
+    }
 }
 
 /// Empty if the template's own list will do.

@@ -6,9 +6,10 @@ use pulumi_provider::model::Effect;
 use pulumi_provider::{Path, Value};
 use serde_json::{Value as Json, json};
 
-use crate::lifecycle::Handle;
+use crate::lifecycle::{Handle, labels};
 use crate::wire::{items, text};
 
+const PARTNERS: &str = "partnerMetadata";
 const SCRIPT: &str = "metadataStartupScript";
 const SCRIPT_KEY: &str = "startup-script";
 const MAX_VALUE_BYTES: usize = 256 << 10;
@@ -68,6 +69,12 @@ pub fn normalize(handle: &Handle, props: &mut Properties) {
     }
     if props.is_create() {
         return;
+    }
+    // Google's services write their own namespaces.
+    let once_ours = [&props.declared()[PARTNERS]];
+    let namespaces = labels::merge(&props.state[PARTNERS], &once_ours, &props.desired[PARTNERS]);
+    if !namespaces.is_zero() {
+        props.desired.insert(PARTNERS, namespaces);
     }
     props
         .state

@@ -13,6 +13,7 @@ mod power;
 pub(super) mod scheduling;
 mod settings;
 pub mod startup;
+mod ties;
 mod update;
 
 use std::sync::LazyLock;
@@ -34,7 +35,8 @@ use super::policies::{POLICIES, Policies};
 use crate::cloud::Role;
 use crate::lifecycle::fallback::Constraint;
 use crate::lifecycle::{
-    Capacity, DNS_NAME, Handle, Kind, RELATED, Spec, Work, labels, peer_state, resource_model,
+    Capacity, DNS_NAME, Handle, Kind, RELATED, Spec, Tie, Work, labels, not_about_the_resource,
+    peer_state, resource_model,
 };
 use crate::wire;
 pub use update::Step;
@@ -156,12 +158,20 @@ impl Kind for InstanceKind {
         }
     }
 
-    fn losses(&self, state: &Value) -> Option<String> {
-        disks::plan::losses(state).filter(|_| !expiry::is_deleted(state))
+    fn ties(&self, handle: &Handle, inputs: &Value) -> Vec<Tie> {
+        ties::of(handle, inputs)
+    }
+
+    fn losses(&self, props: &Properties) -> Option<String> {
+        let mut lost = disks::deletion::losses(props);
+        lost.extend(ties::gpus(&props.state));
+        (!lost.is_empty() && !expiry::is_deleted(&props.state)).then(|| lost.join(", and "))
     }
 
     fn conflict(&self, props: &Properties) -> Option<String> {
-        disks::plan::conflict(props).or_else(|| nics::conflict(props))
+        disks::plan::conflict(props)
+            .or_else(|| nics::conflict(props))
+            .or_else(|| ties::shared_reservation(props))
     }
 
     fn validate_plan(&self, handle: &Handle, props: &Properties, plan: &Plan) -> Result<()> {
@@ -200,7 +210,7 @@ impl Kind for InstanceKind {
         // Google fills in further settings to suit the ones that are given.
         for block in ["scheduling", "confidentialInstanceConfig"] {
             if props.is_create() || plan.touches(block) {
-                let as_new = outputs::predict(&SPEC.model.fields, &props.desired, &NULL);
+                let as_new = outputs::predict(&self.spec().model.fields, &props.desired, &NULL);
                 outputs.insert(block, &as_new[block]);
             }
         }
@@ -208,7 +218,7 @@ impl Kind for InstanceKind {
         hardware::predict(props, plan, outputs);
         nics::predict(props, plan, power_cycles, outputs);
         if self.has_template {
-            from_template::predict(props, outputs);
+            from_template::predict(props, plan, outputs);
         }
     }
 
@@ -244,6 +254,7 @@ impl Kind for InstanceKind {
         nics::read_state(&mut state);
         expiry::read_state(raw, prior, &mut state);
         disks::read_state(handle, raw, prior, &mut state).await?;
+        disks::deletion::note(raw, self.has_template, prior, &mut state);
         Policies(Part::Itself).note(raw, &mut state);
         Policies(Part::BootDisk).note(&raw[RELATED], &mut state);
         Ok(state)
@@ -251,6 +262,7 @@ impl Kind for InstanceKind {
 
     fn shape_outputs(&self, state: &mut Value, inputs: &Value) {
         metadata::shape_outputs(state, inputs);
+        from_template::seal_inherited_metadata(state, inputs);
         Policies(Part::Itself).shape_outputs(state, inputs);
         Policies(Part::BootDisk).shape_outputs(state, inputs);
         let desired_status = match &inputs["desiredStatus"] {
@@ -272,9 +284,9 @@ impl Kind for InstanceKind {
     }
 
     async fn delete(&self, work: &mut Work<'_>) -> Result<()> {
-        if expiry::has_successor(&work.handle, work.recorded_state()).await? {
-            return Ok(());
-        }
+        disks::deletion::spare(work)
+            .await
+            .map_err(not_about_the_resource)?;
         work.send_delete(Request::delete(Api::Compute, &work.handle.link()))
             .await
     }

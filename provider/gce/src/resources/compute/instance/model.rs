@@ -29,7 +29,7 @@ pub struct Instance {
     #[schemars(transform = Computed, transform = Replace, transform = Mapped("(URL)"))]
     pub zone: Option<Zone>,
     /// Zones to try, in order, when `zone` has no capacity for a new VM. The `zone` output says where it
-    /// landed, and it never moves from there.
+    /// landed, and a replacement is made there too.
     #[schemars(transform = Local)]
     pub fallback_zones: Option<Vec<Zone>>,
     /// A note for people.
@@ -114,7 +114,8 @@ pub struct Instance {
     /// Count a new VM as made only when its startup script has succeeded. Until then its dependants wait.
     #[schemars(transform = Local)]
     pub wait_for_startup: Option<WaitForStartup>,
-    /// Structured metadata by namespace. Each value is JSON of the form `{"entries": {...}}`.
+    /// Structured metadata by namespace. Each value is JSON of the form `{"entries": {...}}`. Namespaces that
+    /// others write are left alone.
     #[schemars(transform = live(Step::Update))]
     pub partner_metadata: Option<std::collections::BTreeMap<String, JsonObject>>,
     /// Settings that Google takes but does not report back.

@@ -209,6 +209,12 @@ pub fn normalize(props: &mut Properties) {
             wanted.insert("onHostMaintenance", "MIGRATE");
         }
     }
+    // Google fills this in for a VM with local SSDs, and taking it out would stop the VM.
+    let timeout = "localSsdRecoveryTimeout";
+    if is_declared && wanted[timeout].is_null() && props.declared()["scheduling"][timeout].is_null()
+    {
+        wanted.insert(timeout, &current[timeout]);
+    }
     // Google requires an action for a VM whose time is limited.
     let is_timed = wanted["maxRunDuration"].is_set() || wanted["terminationTime"].is_set();
     if wanted["instanceTerminationAction"].is_zero() && (is_timed || is_spot(&wanted)) {

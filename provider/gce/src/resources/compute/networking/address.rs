@@ -7,11 +7,11 @@ use async_trait::async_trait;
 use google_client::links::{last_segment, relative, segment_after};
 use google_client::{Api, Request};
 use pulumi_provider::diff::Properties;
+use pulumi_provider::engine;
 use pulumi_provider::model::Meaning;
 use pulumi_provider::provider::Checking;
 use pulumi_provider::rules::*;
 use pulumi_provider::value::NULL;
-use pulumi_provider::{Value, engine};
 use schemars::JsonSchema;
 use serde_json::{Value as Json, json};
 
@@ -22,7 +22,8 @@ use crate::wire::{items, text};
 
 /// A reserved IP address in one region, external or internal.
 ///
-/// Deleting an external address first takes it from the VM that has it.
+/// To be replaced, an external address is taken from the VM of the same program that depends on it. It is never
+/// taken from another VM.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
 pub struct Address {
@@ -111,7 +112,8 @@ impl Kind for AddressKind {
         }
     }
 
-    fn losses(&self, state: &Value) -> Option<String> {
+    fn losses(&self, props: &Properties) -> Option<String> {
+        let state = &props.state;
         (state["addressType"].str() != "INTERNAL").then(|| {
             format!(
                 "its claim to {}, which Google may give to someone else",
@@ -150,13 +152,17 @@ impl Kind for AddressKind {
             let name = last_segment(user);
             if segment_after(user, "instances").is_none() {
                 holders.push(user.to_owned());
+            } else if raw["addressType"] == "INTERNAL" {
+                holders.push(format!("the VM {name}"));
             } else if !config.releases_held_resources() {
                 holders.push(format!(
                     "the VM {name} unless you {}",
                     config.how_to_release()
                 ));
             } else if work
-                .take_from_vm(user, |vm| release(user, vm, &raw["address"]))
+                .take_from(text(&raw["address"]), user, |vm| {
+                    release(user, vm, &raw["address"])
+                })
                 .await?
             {
                 engine::warn(format!(

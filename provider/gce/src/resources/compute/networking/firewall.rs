@@ -42,32 +42,32 @@ pub struct Firewall {
     #[schemars(transform = live(Step::Patch))]
     pub disabled: Option<bool>,
     /// The traffic to let through.
-    #[schemars(transform = Set, transform = live(Step::Patch), transform = ApiName("allowed"))]
+    #[schemars(transform = Set, transform = NoBlanks, transform = live(Step::Patch), transform = ApiName("allowed"))]
     #[schemars(transform = excludes(&["denies"]))]
     pub allows: Option<Vec<Traffic>>,
     /// The traffic to drop.
-    #[schemars(transform = Set, transform = live(Step::Patch), transform = ApiName("denied"))]
+    #[schemars(transform = Set, transform = NoBlanks, transform = live(Step::Patch), transform = ApiName("denied"))]
     pub denies: Option<Vec<Traffic>>,
 
     /// Match traffic from these addresses.
-    #[schemars(transform = Set, transform = live(Step::Patch))]
+    #[schemars(transform = Set, transform = NoBlanks, transform = live(Step::Patch))]
     pub source_ranges: Option<Vec<IpRange>>,
     /// Also match traffic from VMs that have one of these network tags.
-    #[schemars(transform = Set, transform = live(Step::Patch))]
+    #[schemars(transform = Set, transform = NoBlanks, transform = live(Step::Patch))]
     #[schemars(transform = excludes(&["sourceServiceAccounts", "targetServiceAccounts"]))]
     pub source_tags: Option<Vec<Name>>,
     /// Also match traffic from VMs that run as one of these accounts.
-    #[schemars(transform = Set, transform = live(Step::Patch))]
+    #[schemars(transform = Set, transform = NoBlanks, transform = live(Step::Patch))]
     pub source_service_accounts: Option<Vec<AccountEmail>>,
     /// Match only traffic to these addresses.
-    #[schemars(transform = Computed, transform = Set, transform = live(Step::Patch))]
+    #[schemars(transform = Computed, transform = Set, transform = NoBlanks, transform = live(Step::Patch))]
     pub destination_ranges: Option<Vec<IpRange>>,
     /// Apply the rule only to VMs that have one of these network tags.
-    #[schemars(transform = Set, transform = live(Step::Patch))]
+    #[schemars(transform = Set, transform = NoBlanks, transform = live(Step::Patch))]
     #[schemars(transform = excludes(&["sourceServiceAccounts", "targetServiceAccounts"]))]
     pub target_tags: Option<Vec<Name>>,
     /// Apply the rule only to VMs that run as one of these accounts.
-    #[schemars(transform = Set, transform = live(Step::Patch))]
+    #[schemars(transform = Set, transform = NoBlanks, transform = live(Step::Patch))]
     pub target_service_accounts: Option<Vec<AccountEmail>>,
 
     /// Log the connections that match. Nothing is logged if unset.
@@ -84,7 +84,7 @@ pub struct Traffic {
     #[schemars(transform = ApiName("IPProtocol"))]
     pub protocol: Protocol,
     /// Ports such as `22` or `8000-8080`, for TCP, UDP and SCTP. Every port if unset.
-    #[schemars(transform = Set)]
+    #[schemars(transform = Set, transform = NoBlanks)]
     pub ports: Option<Vec<Ports>>,
 }
 

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use crate::lifecycle::shared_list::{self, SharedList};
-use crate::lifecycle::{DNS_NAME, Handle, Kind, Now, Spec, Work, resource_model, steps};
+use crate::lifecycle::{DNS_NAME, Handle, Kind, Now, Spec, Tie, Work, resource_model, steps};
 use crate::resources::common::*;
 use crate::wire;
 use crate::wire::text::*;
@@ -38,12 +38,12 @@ pub struct InstanceGroup {
     /// A note for people.
     #[schemars(transform = Replace)]
     pub description: Option<String>,
-    /// The members, as names, ids or URLs. If unset, other tools may manage them. A VM that is made
-    /// anew drops out: see `memberIds`.
-    #[schemars(transform = Computed, transform = Set, transform = live(Step::SetMembers))]
+    /// The members, as names, ids or URLs. If unset, other tools may manage them. A VM that the same
+    /// program makes anew under its name joins again.
+    #[schemars(transform = Computed, transform = Set, transform = NoBlanks, transform = live(Step::SetMembers))]
     pub instances: Option<Vec<MemberLink>>,
-    /// The members' `instanceId` outputs. With them, a VM that is made anew under its name joins again in the
-    /// same run; without them, only after a refresh.
+    /// The members' `instanceId` outputs, for VMs of another stack. With them, one that was made anew under its
+    /// name joins again without a refresh.
     #[schemars(transform = Local)]
     pub member_ids: Option<Vec<String>>,
     /// Names by which a load balancer refers to the members' ports.
@@ -120,6 +120,11 @@ impl Kind for InstanceGroupKind {
             plan.changes
                 .push(Change::at("instances", Effect::live(Step::SetMembers)));
         }
+    }
+
+    fn ties(&self, handle: &Handle, inputs: &Value) -> Vec<Tie> {
+        let member = |vm: &str| Tie::Lists(expand(vm, Reach::Zone, "instances", &handle.id));
+        inputs["instances"].texts().map(member).collect()
     }
 
     fn predict(&self, props: &Properties, plan: &Plan, outputs: &mut Value) {

@@ -122,6 +122,11 @@ impl Kind for NetworkKind {
         }
     }
 
+    fn conflict(&self, props: &Properties) -> Option<String> {
+        let range = props.inputs["internalIpv6Range"].text()?;
+        (range == props.state["internalIpv6Range"].str()).then(|| format!("the range {range}"))
+    }
+
     fn predict(&self, _props: &Properties, plan: &Plan, outputs: &mut Value) {
         if plan.touches("enableUlaInternalIpv6") {
             outputs::mark_unknown(outputs, &["internalIpv6Range"]);

@@ -56,7 +56,8 @@ pub struct Subnetwork {
     /// An internal range to take the primary range from, as `networkconnectivity.googleapis.com/projects/...`.
     #[schemars(transform = Replace)]
     pub reserved_internal_range: Option<SelfLink>,
-    /// Further ranges, for alias addresses. Without any, those that exist are left alone.
+    /// Further ranges, for alias addresses. Those that others add, as GKE does, are left alone, and so are all
+    /// if none is given.
     #[schemars(transform = Computed, transform = live(Step::PatchRanges))]
     pub secondary_ip_ranges: Option<Vec<SecondaryRange>>,
     /// Take an empty or unset `secondaryIpRanges` to mean that there must be none.
@@ -242,6 +243,9 @@ impl Kind for SubnetworkKind {
         {
             props.desired.insert(RANGES, json!([]));
         }
+        if !props.is_create() && props.desired[RANGES].is_set() {
+            keep_foreign_ranges(props);
+        }
         let is_private =
             |side: &Value| ["PRIVATE", "PRIVATE_RFC_1918"].contains(&side["purpose"].str());
         if is_private(&props.desired) && is_private(&props.state) {
@@ -280,6 +284,11 @@ impl Kind for SubnetworkKind {
         let ranges = |side: &Value| -> Vec<IpNet> {
             (side[RANGES].items().iter().chain([side]))
                 .filter_map(primary_range)
+                .chain(
+                    ["externalIpv6Prefix", "internalIpv6Prefix"]
+                        .iter()
+                        .filter_map(|key| side[*key].str().parse().ok()),
+                )
                 .collect()
         };
         let network = &props.inputs["network"];
@@ -383,6 +392,36 @@ impl Kind for SubnetworkKind {
         }
         Ok(())
     }
+}
+
+/// Wants the ranges that the program never declared, and what a service has filled into those that it does.
+fn keep_foreign_ranges(props: &mut Properties) {
+    const RESERVED: &str = "reservedInternalRange";
+    let mut wanted = props.desired.remove(RANGES);
+    for held in props.state[RANGES].items() {
+        let is_it = |range: &Value| range["rangeName"] == held["rangeName"];
+        let declared = props.declared()[RANGES]
+            .items()
+            .iter()
+            .find(|range| is_it(range));
+        let is_open = wanted
+            .items()
+            .iter()
+            .any(|range| range["rangeName"].is_unknown());
+        match wanted.items_mut().iter_mut().find(|range| is_it(range)) {
+            Some(own)
+                if own[RESERVED].is_null()
+                    && declared.is_none_or(|range| range[RESERVED].is_null()) =>
+            {
+                let is_same_block =
+                    own["ipCidrRange"].is_null() || own["ipCidrRange"] == held["ipCidrRange"];
+                own.insert(RESERVED, held[RESERVED].text().filter(|_| is_same_block));
+            }
+            None if declared.is_none() && !is_open => wanted.push(held.clone()),
+            _ => {}
+        }
+    }
+    props.desired.insert(RANGES, wanted);
 }
 
 async fn post(work: &mut Work<'_>, method: &str, property: &str) -> Result<()> {

@@ -15,11 +15,12 @@ use serde_json::Value as Json;
 
 use super::disk_model::{Disk, RegionDisk};
 use super::{disk_deletion, keys, sources};
-use crate::lifecycle::{DNS_NAME, Handle, Kind, Spec, Work, resource_model};
+use crate::lifecycle::{DNS_NAME, Handle, Kind, Spec, Tie, Work, resource_model};
 use crate::resources::compute::disk_size::{excuse_growth, shrinkage};
 use crate::resources::compute::disk_steps::{self, PERFORMANCE, Part};
 use crate::resources::compute::policies::{POLICIES, with_foreign};
 use crate::wire;
+use crate::wire::text::{Reach, expand};
 
 /// A disk grows first, since its size limits its performance.
 #[derive(Serialize, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
@@ -108,7 +109,16 @@ impl Kind for DiskKind {
         excuse_growth(handle, props, "size", plan);
     }
 
-    fn losses(&self, state: &Value) -> Option<String> {
+    fn ties(&self, handle: &Handle, inputs: &Value) -> Vec<Tie> {
+        let uses = |policy: &str| Tie::Uses {
+            thing: expand(policy, Reach::Region, POLICIES, &handle.id),
+            holder: handle.link(),
+        };
+        inputs[POLICIES].texts().map(uses).collect()
+    }
+
+    fn losses(&self, props: &Properties) -> Option<String> {
+        let state = &props.state;
         Some(match state["createSnapshotBeforeDestroy"].is_true() {
             true => "all the data on it, of which a snapshot is taken first".into(),
             false => "all the data on it".into(),

@@ -1,6 +1,6 @@
 //! Deleting a disk: it leaves its VMs, is saved if the program asks for that, and then goes.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use google_client::error::{Cause, cause_of};
 use google_client::links::{self, last_segment, relative};
 use google_client::{Api, Request};
@@ -10,7 +10,7 @@ use pulumi_provider::provider::Checking;
 use serde_json::{Value as Json, json};
 use time::OffsetDateTime;
 
-use crate::lifecycle::{Handle, Now, PutBack, Work, not_about_the_resource};
+use crate::lifecycle::{Handle, Held, Now, PutBack, Work, not_about_the_resource};
 use crate::wire::text::NAME;
 use crate::wire::{self, items, text};
 
@@ -46,13 +46,17 @@ async fn prepare(work: &mut Work<'_>) -> Result<()> {
         key_of(&now),
     );
     let (handle, link) = (work.handle.clone(), work.handle.link());
+    let mut holders = Vec::new();
     // No VM loses the disk unless all of them can.
     for vm in &users {
-        ensure_detachable(&handle, vm).await?;
+        if is_attached(&handle, vm).await? {
+            work.ensure_given_up(&link, vm)?;
+            holders.push(vm);
+        }
     }
-    for vm in &users {
+    for vm in holders {
         if work
-            .take_from_vm(vm, |json| detach(vm, json, &link, &key))
+            .take_from(&link, vm, |json| detach(vm, json, &link, &key))
             .await?
         {
             engine::warn(format!(
@@ -74,17 +78,24 @@ fn attachment<'a>(vm: &'a Json, disk: &str) -> Option<&'a Json> {
         .find(|entry| links::same(text(&entry["source"]), disk))
 }
 
-async fn ensure_detachable(handle: &Handle<'_>, vm: &str) -> Result<()> {
+/// Fails for a boot disk, which cannot be taken from a VM.
+async fn is_attached(handle: &Handle<'_>, vm: &str) -> Result<bool> {
     let name = last_segment(vm);
     let found = handle.client().find(&Request::get(Api::Compute, vm)).await;
     let json = found
         .with_context(|| format!("reading the VM {name}, which uses it"))?
         .unwrap_or_default();
-    ensure!(
-        attachment(&json, &handle.link()).is_none_or(|entry| entry["boot"] != true),
-        "the VM {name} boots from it: first delete that VM, or give it another boot disk"
-    );
-    Ok(())
+    let entry = attachment(&json, &handle.link());
+    if entry.is_some_and(|entry| entry["boot"] == true) {
+        let reason = format!(
+            "the VM {name} boots from it: first delete that VM, or give it another boot disk"
+        );
+        bail!(Held {
+            holder: vm.into(),
+            reason
+        });
+    }
+    Ok(entry.is_some())
 }
 
 fn detach(vm: &str, json: &Json, disk: &str, key: &Json) -> Option<(Request, PutBack)> {

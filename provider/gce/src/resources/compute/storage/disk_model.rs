@@ -11,7 +11,8 @@ use crate::wire::text::*;
 
 /// A Persistent Disk or Hyperdisk in one zone.
 ///
-/// Deleting it first detaches it from the VMs that have it as a data disk.
+/// To be replaced, it is detached from the VMs of the same program that depend on it. It is never taken from
+/// another VM.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
 pub struct Disk {
@@ -58,7 +59,8 @@ pub struct Disk {
 
 /// A disk that is mirrored in two zones of a region.
 ///
-/// Deleting it first detaches it from the VMs that have it as a data disk.
+/// To be replaced, it is detached from the VMs of the same program that depend on it. It is never taken from
+/// another VM.
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
 pub struct RegionDisk {

@@ -150,7 +150,7 @@ impl Kind for ImageKind {
         sources::normalize(handle, props, "sourceImage");
     }
 
-    fn losses(&self, _state: &Value) -> Option<String> {
+    fn losses(&self, _props: &Properties) -> Option<String> {
         Some("its contents: the new one copies the source as it is now".into())
     }
 

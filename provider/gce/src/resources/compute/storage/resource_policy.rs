@@ -15,10 +15,12 @@ use serde_json::{Value as Json, json};
 
 use crate::lifecycle::labels::{self, TextMap};
 use crate::lifecycle::steps::{self, Step};
-use crate::lifecycle::{DNS_NAME, Handle, Kind, Spec, Work, resource_model};
+use crate::lifecycle::{DNS_NAME, Handle, Kind, PutBack, Spec, Work, resource_model, ties};
 use crate::resources::common::*;
+use crate::resources::compute::policies::POLICIES;
 use crate::wire;
 use crate::wire::text::*;
+use google_client::links;
 
 const CONSISTENCY: &str = "diskConsistencyGroupPolicy";
 const PURPOSES: [&str; 5] = [
@@ -341,4 +343,33 @@ impl Kind for ResourcePolicyKind {
         })
         .await
     }
+
+    async fn delete(&self, work: &mut Work<'_>) -> Result<()> {
+        let policy = work.handle.link();
+        for giver in ties::giving_up(&work.handle, &policy) {
+            work.take_from(&policy, &giver.object, |json| {
+                detach(&policy, &giver.object, json)
+            })
+            .await?;
+        }
+        work.send_delete(Request::delete(Api::Compute, &policy))
+            .await
+    }
+}
+
+fn detach(policy: &str, holder: &str, json: &Json) -> Option<(Request, PutBack)> {
+    let body = json!({ POLICIES: [policy] });
+    let post = |method: &str| {
+        Request::post(Api::Compute, &format!("{holder}/{method}")).body(body.clone())
+    };
+    let (policy, attach) = (policy.to_owned(), post("addResourcePolicies"));
+    let has_it = move |json: &Json| {
+        wire::items(&json[POLICIES])
+            .iter()
+            .any(|held| links::same(wire::text(held), &policy))
+    };
+    has_it(json).then(|| {
+        let put_back: PutBack = Box::new(move |json| (!has_it(json)).then(|| attach.clone()));
+        (post("removeResourcePolicies"), put_back)
+    })
 }

@@ -25,6 +25,12 @@ const SOURCES: [&str; 8] = [
     "sourceStorageObject",
     "rawDisk",
 ];
+const SOURCE_SETTINGS: [&str; 4] = [
+    "eraseWindowsVssSignature",
+    "sourceDiskEncryptionKey",
+    "sourceImageEncryptionKey",
+    "sourceSnapshotEncryptionKey",
+];
 const INHERITED: [&str; 2] = ["guestOsFeatures", "licenses"];
 
 #[derive(JsonSchema)]
@@ -73,13 +79,10 @@ pub fn normalize(handle: &Handle, props: &mut Properties, image: &str) {
         return;
     }
     images::normalize(props, image);
-    // A program need not say where something that it did not make came from.
-    for source in SOURCES
-        .into_iter()
-        .filter(|source| handle.model().has(source))
-    {
-        if props.desired[source].is_null() && props.declared()[source].is_zero() {
-            props.keep(source);
+    // Origins get retired, and ceasing to name one is no request for something empty.
+    for origin in SOURCES.into_iter().chain(SOURCE_SETTINGS) {
+        if handle.model().has(origin) && props.desired[origin].is_null() {
+            props.keep(origin);
         }
     }
     for list in INHERITED {

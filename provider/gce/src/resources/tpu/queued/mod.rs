@@ -107,9 +107,10 @@ impl Kind for QueuedResourceKind {
         queue::modify_plan(handle, props, plan);
     }
 
-    fn losses(&self, state: &Value) -> Option<String> {
+    fn losses(&self, props: &Properties) -> Option<String> {
+        let state = &props.state;
         let loss = if state["nodes"].is_set() {
-            "its TPUs"
+            "its TPUs and their boot disks. The chips may not be free again"
         } else {
             "its place in the queue"
         };
@@ -122,17 +123,23 @@ impl Kind for QueuedResourceKind {
         let held = props.state.at(SPECS).items();
         let mut pairs = (props.inputs.at(SPECS).items().iter())
             .flat_map(|new| held.iter().map(move |old| (new, old)));
-        pairs.find_map(|(new, old)| {
-            let shared = ["nodeId", "multisliceParams.nodeIdPrefix"]
-                .into_iter()
-                .find_map(|path| {
-                    new.at(path)
-                        .text()
-                        .filter(|name| *name == old.at(path).str())
-                });
-            (shared.map(|name| format!("the TPU name {name}")))
-                .or_else(|| node::conflict(&new["node"], &old["node"]))
-        })
+        pairs
+            .find_map(|(new, old)| {
+                let shared = ["nodeId", "multisliceParams.nodeIdPrefix"]
+                    .into_iter()
+                    .find_map(|path| {
+                        new.at(path)
+                            .text()
+                            .filter(|name| *name == old.at(path).str())
+                    });
+                (shared.map(|name| format!("the TPU name {name}")))
+                    .or_else(|| node::conflict(&new["node"], &old["node"]))
+            })
+            .or_else(|| {
+                let uses = |request: &Value| request.at("guaranteed.reserved").is_true();
+                (uses(&props.desired) && uses(&props.state) && props.state["nodes"].is_set())
+                    .then(|| "reserved chips".into())
+            })
     }
 
     fn predict(&self, props: &Properties, plan: &Plan, outputs: &mut Value) {

@@ -1,5 +1,6 @@
 //! A VM's disks: three properties that share the API's one `disks` list.
 
+pub mod deletion;
 pub mod model;
 pub mod plan;
 pub mod update;

@@ -23,6 +23,14 @@ pub fn normalize(props: &mut Properties) {
         return;
     }
     images::normalize(props, IMAGE);
+    for key in ["sourceImageEncryptionKey", "sourceSnapshotEncryptionKey"] {
+        let path = format!("bootDisk.initializeParams.{key}");
+        if props.desired.at("bootDisk.initializeParams").is_set()
+            && props.desired.at(&*path).is_null()
+        {
+            props.keep(&*path);
+        }
+    }
     // The image brings features of its own.
     let features = "bootDisk.guestOsFeatures";
     let has = |feature: &Value| props.state.at(features).items().contains(feature);
@@ -95,6 +103,11 @@ pub fn modify_plan(handle: &Handle, props: &Properties, plan: &mut Plan) {
     ] {
         plan.set_effect(key, Effect::Local);
     }
+    // A disk that a VM boots from can be deleted only after the VM.
+    if props.desired["bootDisk"].is_unknown() && props.declared().at("bootDisk.source").is_set() {
+        plan.within("bootDisk")
+            .for_each(|change| change.uncertain = false);
+    }
     // Another disk has its own key and features.
     if plan.touches("bootDisk.source") {
         for change in plan.within("bootDisk") {
@@ -162,22 +175,6 @@ pub fn without_key(props: &Properties) -> Option<String> {
             && !has_own_key(disk)
     });
     locked.map(|disk| last_segment(disk["source"].str()).into())
-}
-
-pub fn losses(state: &Value) -> Option<String> {
-    let candidates = [
-        (
-            state.at("bootDisk.autoDelete").is_true(),
-            "its boot disk and all that is on it",
-        ),
-        (state["scratchDisks"].is_set(), "the data on its local SSDs"),
-    ];
-    let lost: Vec<&str> = candidates
-        .into_iter()
-        .filter(|(is_lost, _)| *is_lost)
-        .map(|(_, loss)| loss)
-        .collect();
-    (!lost.is_empty()).then(|| lost.join(", and "))
 }
 
 pub fn conflict(props: &Properties) -> Option<String> {
