@@ -169,6 +169,6 @@ async fn a_refusal_shows_no_secret_and_a_default_label_shows_as_no_removal() {
         .run(&["config", "set", "--secret", "machineType", "hunter 2"])
         .await;
     let text = stack.attempt(&["preview"]).await.text;
-    assert_says!(text, "machineType is \"[secret]\"");
+    assert_says!(text, "machineType is [secret], but");
     assert!(!text.contains("hunter"), "{text}");
 }

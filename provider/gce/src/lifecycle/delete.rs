@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::identity::{self, Namesake};
 use super::now::Gone;
-use super::{Handle, Held, Successors, Work, claims, notes, ownership, replacement, watched};
+use super::{Handle, Held, Successors, Work, claims, notes, ownership, replacement, ties, watched};
 use crate::cloud::journal;
 use crate::cloud::ledger::Verb;
 
@@ -27,7 +27,9 @@ pub async fn through_gate(
     successors: &Successors,
 ) -> Result<()> {
     notes::refuse_emulated(&handle, &recorded.state)?;
-    if claims::is_claimed(&handle, call) {
+    if claims::is_claimed(&handle, call)
+        || ties::is_declared_elsewhere(&handle, call, &recorded.inputs)
+    {
         engine::warn(format!(
             "{handle} is not deleted, because the program still has it"
         ));

@@ -11,7 +11,7 @@ use pulumi_provider::value::NULL;
 
 use super::kind::capacity_of;
 use super::notes::Notes;
-use super::{Handle, fallback, labels, recreate, state};
+use super::{Handle, fallback, labels, recreate, state, ties};
 
 /// Sets the new inputs of `edit` against `state`: the recorded one, or a fresh one.
 pub fn to_update(handle: &Handle, edit: &Edit, state: &Value) -> Properties {
@@ -50,7 +50,9 @@ pub fn to_update_since_preview(
 }
 
 pub fn compare(handle: &Handle, edit: &Edit, state: &Value) -> (Properties, Plan) {
-    with_plan(handle, to_update(handle, edit, state))
+    let (props, mut plan) = with_plan(handle, to_update(handle, edit, state));
+    ties::plan_verification(handle, &props, &mut plan);
+    (props, plan)
 }
 
 pub fn with_plan(handle: &Handle, props: Properties) -> (Properties, Plan) {

@@ -189,6 +189,51 @@ pub(super) fn plan_repair(handle: &Handle, props: &Properties, plan: &mut Plan) 
     }
 }
 
+/// The recorded state may show a disk or a policy that an attachment resource has taken off since. So when the
+/// program comes to name one here, the update has to look.
+pub(super) fn plan_verification(handle: &Handle, props: &Properties, plan: &mut Plan) {
+    if props.is_after_import() || props.inputs == props.old_inputs {
+        return;
+    }
+    let uses = |inputs: &Value| {
+        let mut ties = handle.kind.ties(handle, inputs);
+        ties.retain(|tie| matches!(tie, Tie::Uses { thing, .. } if thing.contains('/')));
+        ties
+    };
+    let before = uses(&props.old_inputs);
+    let mut added = uses(&props.inputs);
+    added.retain(|tie| !before.iter().any(|old| is_same(old.target(), tie.target())));
+    if added.is_empty() || whole_of(handle, &props.inputs).is_some() {
+        return;
+    }
+    for (name, _) in props.inputs.entries() {
+        let mut without = props.inputs.clone();
+        without.remove(name);
+        let rest = uses(&without);
+        if !plan.touches(name) && added.iter().any(|tie| !rest.contains(tie)) {
+            plan.changes.push(Change::at(name, Effect::live("Verify")));
+        }
+    }
+}
+
+/// Whether the resource is only an attachment, and another resource of the run declares the same.
+pub(super) fn is_declared_elsewhere(handle: &Handle, call: &Call, inputs: &Value) -> bool {
+    let is_used = |tie: &Tie| match tie {
+        Tie::Uses { thing, holder } => (handle.cloud.ledger.about(Verb::Used, thing).iter())
+            .any(|fact| *fact.urn != *call.urn && is_same(&fact.object, holder)),
+        _ => false,
+    };
+    let is_replaced = || {
+        [Verb::Leaving, Verb::Making]
+            .into_iter()
+            .any(|verb| handle.cloud.ledger.says(verb, &claims::subject(handle)))
+            || handle.cloud.ledger.says(Verb::Probed, &call.urn)
+    };
+    whole_of(handle, inputs).is_some()
+        && handle.kind.ties(handle, inputs).iter().any(is_used)
+        && !is_replaced()
+}
+
 /// Whether any resource of the run wants the disk, or the like, at `link`.
 pub fn is_wanted(handle: &Handle, link: &str) -> bool {
     [Verb::Used, Verb::Kept, Verb::LookedUp, Verb::Making]

@@ -190,7 +190,7 @@ async fn snapshot_schedules_that_others_attach_to_the_boot_disk_stay() {
             .len(),
         2
     );
-    vm.set("bootDisk.initializeParams.resourcePolicies", "nightly")
-        .assert_settled()
-        .await;
+    let declared = "bootDisk.initializeParams.resourcePolicies";
+    assert_eq!(vm.change(declared, "nightly").await, [""; 0]);
+    vm.assert_settled().await;
 }
