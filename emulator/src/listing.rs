@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::call::Call;
 use crate::error::{Error, Result, ensure, valid};
 use crate::json::merge;
-use crate::state::Cloud;
+use crate::state::{Cloud, path};
 
 const LARGEST_PAGE: usize = 500;
 
@@ -51,8 +51,12 @@ impl Page {
         parent: &str,
         view: impl Fn(&str, Value) -> Value,
     ) -> Result<Self> {
+        // The location `-` stands for all of them.
+        let (parent, collection) = parent.split_once("/-/").unwrap_or((parent, ""));
         Self::of(call, |after| {
             let paths = cloud.store.paths_after(parent, after);
+            let paths =
+                paths.filter(|at| collection.is_empty() || path::collection(at) == collection);
             paths.filter_map(|path| Some((path.to_owned(), view(path, cloud.store.get(path)?))))
         })
     }

@@ -34,6 +34,7 @@ pub struct Parts {
     pub config: RefCell<Value>,
     /// Which package the provider is.
     pub role: Cell<Role>,
+    pub(crate) operation_time: Duration,
     clock_step: tokio::sync::watch::Sender<Duration>,
     pub(crate) log: EngineLog,
     http: reqwest::Client,
@@ -91,6 +92,7 @@ impl Cloud {
                 .unwrap(),
             host,
             home,
+            operation_time,
             clock_step,
         }))
     }
@@ -134,6 +136,34 @@ impl Cloud {
             .into_iter()
             .flatten();
         entries.map(|entry| entry.unwrap().path()).collect()
+    }
+
+    /// The next run is on a machine that has kept nothing.
+    pub fn change_machine(&self) {
+        for entry in self.journal() {
+            std::fs::remove_file(entry).unwrap();
+        }
+    }
+
+    /// Lets the operations end, and Google forget them.
+    pub async fn forget_operations(&self) {
+        tokio::time::sleep(self.operation_time * 2).await;
+        let compute = self.get("aggregated/operations").await;
+        let scopes = compute["items"].as_object().unwrap().values();
+        let tpu = self.get("locations/-/operations").await;
+        for operation in scopes
+            .chain([&tpu])
+            .filter_map(|scope| scope["operations"].as_array())
+            .flatten()
+        {
+            let link = operation["selfLink"]
+                .as_str()
+                .or(operation["name"].as_str());
+            let (status, reply) = self
+                .send("DELETE", &Cloud::api_path(link.unwrap()), &Json::Null)
+                .await;
+            assert_eq!(status, 200, "{reply}");
+        }
     }
 
     /// What the provider has logged since the last call of this, one message on each line.
@@ -239,13 +269,16 @@ impl Cloud {
         tokio::time::sleep(Duration::from_secs(3)).await;
     }
 
-    /// The methods of the requests that change something, such as `instances.stop`.
+    /// The methods of the requests that change something, such as `instances.stop`. Those that only put on or
+    /// take off one of the provider's marks are left out.
     pub async fn writes(&self) -> Vec<String> {
-        self.write_requests()
-            .await
+        let requests = self.write_requests().await;
+        let marking = crate::marks::positions(&requests);
+        let others = requests
             .iter()
-            .map(short_method)
-            .collect()
+            .enumerate()
+            .filter(|(at, _)| !marking.contains(at));
+        others.map(|(_, request)| short_method(request)).collect()
     }
 
     /// A link may be a URL, a path from `projects/` on, or a path inside the test project.
@@ -391,6 +424,6 @@ pub(crate) fn short_method(request: &Json) -> String {
 
 /// A request with no method is one that the proxy settings kept from leaving the machine.
 pub(crate) fn is_write(method: &str) -> bool {
-    let reads = [".get", ".list", ".wait"];
+    let reads = [".get", ".list", ".aggregatedList", ".wait"];
     !method.is_empty() && !reads.iter().any(|verb| method.contains(verb))
 }

@@ -6,6 +6,7 @@ mod component;
 mod engine_log;
 mod every_input;
 mod examples;
+mod marks;
 mod monitor;
 mod programs;
 mod resource;

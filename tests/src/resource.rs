@@ -14,6 +14,8 @@ use serde_json::Value as Json;
 use crate::run::{Answer, checked};
 use crate::{Cloud, Program, Refusal, Run};
 
+const KILLED: &str = "the engine was killed";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Op {
     Same,
@@ -67,6 +69,7 @@ pub struct Resource {
     /// What the engine asks the dependants before it deletes this resource ahead of its replacement.
     probes: Vec<rpc::DiffRequest>,
     urn: String,
+    dies_at_last_answer: bool,
 }
 
 impl Resource {
@@ -82,6 +85,7 @@ impl Resource {
             forces_replacement: false,
             doomed: Vec::new(),
             probes: Vec::new(),
+            dies_at_last_answer: false,
         }
     }
 
@@ -92,6 +96,10 @@ impl Resource {
     /// Whether the stack holds a resource.
     pub fn exists(&self) -> bool {
         !self.id().is_empty() && !self.stored.is_pending_replacement
+    }
+
+    pub fn has_pending_delete(&self) -> bool {
+        !self.doomed.is_empty()
     }
 
     /// Panics on a name that the kind does not declare, which would read as null whatever happened.
@@ -224,21 +232,35 @@ impl Resource {
 
     /// Previews and then acts. Also asserts that whatever the preview gave as known came true.
     pub async fn up(&mut self) -> Result<Preview, Refusal> {
+        self.in_run(Resource::preview_and_up_in).await
+    }
+
+    /// Acts in a run of its own, which ends in good order.
+    pub async fn in_run<T>(
+        &mut self,
+        action: impl AsyncFnOnce(&mut Resource, &Run) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
         let run = Run::start(&self.cloud).await?;
-        self.refresh_if_asked(&run).await?;
+        let result = action(self, &run).await;
+        run.close(&self.cloud).await;
+        result
+    }
+
+    async fn preview_and_up_in(&mut self, run: &Run) -> Result<Preview, Refusal> {
+        self.refresh_if_asked(run).await?;
         let seed = new_seed();
         let preview = self.preview_with(&seed).await?;
-        let plan = self.plan(&run, &seed).await?;
+        let plan = self.plan(run, &seed).await?;
         assert_eq!(plan.op, preview.op);
         self.cloud.take_log();
-        self.carry_out(&run, &plan).await?;
+        self.carry_out(run, &plan).await?;
         assert_predicted(&preview.outputs, &self.stored.state, &Path::default());
         Ok(preview)
     }
 
     /// `pulumi up --skip-preview`
     pub async fn up_without_preview(&mut self) -> Result<(), Refusal> {
-        self.up_in(&Run::start(&self.cloud).await?).await
+        self.in_run(Resource::up_in).await
     }
 
     pub async fn up_in(&mut self, run: &Run) -> Result<(), Refusal> {
@@ -267,10 +289,15 @@ impl Resource {
     ) -> bool {
         let cloud = self.cloud.clone();
         let run = Run::start(&cloud).await.unwrap();
+        let whole_run = async {
+            action(self, &run).await.unwrap();
+            run.cancel().await;
+        };
         let was_killed = tokio::select! {
-            result = action(self, &run) => result.map(|()| false).unwrap(),
+            () = whole_run => false,
             () = until_fault_fires(&cloud) => true,
         };
+        drop(run);
         // The provider's side of the call ends when the reset reaches it.
         tokio::time::sleep(Duration::from_millis(100)).await;
         was_killed
@@ -285,12 +312,34 @@ impl Resource {
         let run = Run::start(&cloud).await.unwrap();
         let interrupt = async {
             until_fault_fires(&cloud).await;
-            run.cancel().await;
-            tokio::time::sleep(Duration::from_secs(5)).await;
+            tokio::join!(run.cancel(), tokio::time::sleep(Duration::from_secs(5)));
         };
-        tokio::select! {
+        let result = tokio::select! {
             result = action(self, &run) => result,
             () = interrupt => panic!("no answer within 5 s of Cancel"),
+        };
+        run.close(&cloud).await;
+        result
+    }
+
+    /// Kills the engine when it has the provider's last answer, and has not recorded it.
+    pub async fn killed_before_checkpoint(
+        &mut self,
+        action: impl AsyncFnOnce(&mut Resource, &Run) -> Result<(), Refusal>,
+    ) {
+        let run = Run::start(&self.cloud).await.unwrap();
+        self.dies_at_last_answer = true;
+        assert_eq!(action(self, &run).await.unwrap_err().message, KILLED);
+        self.dies_at_last_answer = false;
+        drop(run);
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+
+    fn checkpoint(&self) -> Result<(), Refusal> {
+        let (message, partial) = (KILLED.into(), None);
+        match self.dies_at_last_answer {
+            true => Err(Refusal { message, partial }),
+            false => Ok(()),
         }
     }
 
@@ -299,13 +348,15 @@ impl Resource {
         if !self.exists() {
             return Ok(Vec::new());
         }
-        let run = Run::start(&self.cloud).await?;
-        let old = self.stored.clone();
-        self.stored = self.call_read(&run, &old).await?;
+        self.in_run(Resource::refresh_and_diff_in).await
+    }
+
+    async fn refresh_and_diff_in(&mut self, run: &Run) -> Result<Vec<String>, Refusal> {
+        self.refresh_in(run).await?;
         if self.id().is_empty() {
             return Ok(Vec::new());
         }
-        let diff = self.call_diff(&run, &old.inputs).await?;
+        let diff = self.call_diff(run, &self.stored.inputs).await?;
         Ok(BTreeMap::from_iter(diff.detailed_diff)
             .into_keys()
             .collect())
@@ -318,7 +369,7 @@ impl Resource {
             ..Stored::default()
         };
         self.stored = self
-            .call_read(&Run::start(&self.cloud).await?, &wanted)
+            .in_run(async |resource, run| resource.call_read(run, &wanted).await)
             .await?;
         Ok(())
     }
@@ -334,7 +385,7 @@ impl Resource {
     }
 
     pub async fn destroy(&mut self) -> Result<(), Refusal> {
-        self.destroy_in(&Run::start(&self.cloud).await?).await
+        self.in_run(Resource::destroy_in).await
     }
 
     pub async fn destroy_in(&mut self, run: &Run) -> Result<(), Refusal> {
@@ -342,6 +393,7 @@ impl Resource {
         if self.exists() {
             self.probe_dependants(run).await?;
             self.call_delete(run, &self.stored).await?;
+            self.checkpoint()?;
         }
         self.stored = Stored::default();
         Ok(())
@@ -409,7 +461,10 @@ impl Resource {
         match plan.op {
             Op::Same => self.stored.inputs = plan.inputs.clone(),
             Op::Update => match self.call_update(run, &plan.inputs, false).await {
-                Ok(answer) => self.record(answer, plan.inputs.clone(), false),
+                Ok(answer) => {
+                    self.checkpoint()?;
+                    self.record(answer, plan.inputs.clone(), false)
+                }
                 Err(refusal) => {
                     if let Some(answer) = refusal.partial.clone() {
                         self.record(answer, self.stored.inputs.clone(), true);
@@ -423,6 +478,7 @@ impl Resource {
                     self.stored.is_pending_replacement = true;
                 }
                 let created = self.call_create(run, &plan.inputs, false).await;
+                self.checkpoint()?;
                 let made = created
                     .as_ref()
                     .map_or_else(|refusal| refusal.partial.as_ref(), Some);

@@ -1,6 +1,7 @@
 //! One run of Pulumi: a fresh provider, configured, behind a gRPC client.
 
 use std::fmt;
+use std::time::Duration;
 
 use google_client::Environment;
 use prost::Message;
@@ -158,6 +159,12 @@ impl Run {
         };
         run.client.configure(request).await?;
         Ok(run)
+    }
+
+    /// Ends the run as the engine does, and lets Google finish what the provider asked for last.
+    pub async fn close(&self, cloud: &Cloud) {
+        self.cancel().await;
+        tokio::time::sleep(cloud.operation_time.min(Duration::from_secs(60))).await;
     }
 
     pub async fn cancel(&self) {

@@ -37,6 +37,8 @@ pub enum Fault {
     Garbage {},
     HangBefore {},
     HangAfter {},
+    /// A read answers as it last did, or as if there were nothing.
+    Lag {},
     FailOperation {
         code: Option<OperationCode>,
         message: Option<String>,
@@ -165,6 +167,12 @@ impl Faults {
             }
         }
         fired
+    }
+
+    pub fn has_lag(&self) -> bool {
+        self.0
+            .iter()
+            .any(|rule| matches!(rule.fault, Fault::Lag {}))
     }
 
     pub fn latency(&mut self, method: &str) -> Option<Duration> {

@@ -75,7 +75,9 @@ fn decode(cloud: &mut Cloud, route: Route, rest: &str, request: &Incoming) -> Re
     let any_project = route.api == Api::Iam && full.starts_with("projects/-/serviceAccounts/");
     if in_project && !any_project {
         full = compute::projects::canonical_path(cloud, &full)?;
-        compute::catalog::locations::check(&full)?;
+        if !(route.id.ends_with(".list") && full.contains("/locations/-/")) {
+            compute::catalog::locations::check(&full)?;
+        }
     }
     let mut resource = route.resource(&full).to_owned();
     // Compute takes a resource's numeric id wherever it takes its name.

@@ -4,7 +4,7 @@ mod control;
 mod dispatch;
 mod log;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -41,6 +41,8 @@ type Reply = io::Result<Response<UnsyncBoxBody<Bytes, io::Error>>>;
 struct Emulator {
     cloud: Mutex<Cloud>,
     log: Mutex<RequestLog>,
+    /// The last answer to each GET, kept only while a rule may ask for it.
+    last_answers: Mutex<HashMap<String, (u16, Value)>>,
     surfaces: &'static Surfaces,
     checks_responses: bool,
     started: tokio::time::Instant,
@@ -69,6 +71,7 @@ pub async fn serve(listener: TcpListener, options: Options) -> io::Result<()> {
         checks_responses: options.discovery.is_some(),
         cloud: Mutex::new(Cloud::new(options.operation_time)),
         log: Mutex::default(),
+        last_answers: Mutex::default(),
         started: tokio::time::Instant::now(),
         faults_cleared: watch::Sender::new(()),
     });
@@ -100,6 +103,12 @@ impl Emulator {
 
     fn log(&self) -> MutexGuard<'_, RequestLog> {
         self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn last_answers(&self) -> MutexGuard<'_, HashMap<String, (u16, Value)>> {
+        self.last_answers
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn answer(&self, request: Request<hyper::body::Incoming>) -> Reply {
@@ -161,6 +170,16 @@ impl Emulator {
         }
         let (status, body) = match fault {
             Some(Fault::DropBefore {} | Fault::HangBefore {}) => Default::default(),
+            Some(Fault::Lag {}) if request.verb == "GET" => {
+                let nothing = match route.id.to_lowercase().ends_with("list") {
+                    true => (200, json!({})),
+                    false => (404, Error::not_found(resource).body(route.api.is_compute())),
+                };
+                self.last_answers()
+                    .get(&request.address())
+                    .cloned()
+                    .unwrap_or(nothing)
+            }
             _ => {
                 let injected = fault.and_then(|it| it.operation_failure(route.id, resource));
                 match dispatch::dispatch(self, route, rest, request, injected).await {
@@ -169,6 +188,10 @@ impl Emulator {
                 }
             }
         };
+        if request.verb == "GET" && status != 0 && self.cloud().faults.has_lag() {
+            self.last_answers()
+                .insert(request.address(), (status, body.clone()));
+        }
         let dropped = || Err(io::ErrorKind::ConnectionAborted.into());
         match fault {
             Some(Fault::DropBefore {} | Fault::DropAfter {}) => dropped(),
@@ -187,6 +210,10 @@ impl Emulator {
 }
 
 impl Incoming {
+    fn address(&self) -> String {
+        format!("{} {:?}", self.path, self.query)
+    }
+
     fn token(&self) -> &str {
         let header = self.headers.get("authorization");
         let token = header.and_then(|header| header.strip_prefix("Bearer "));

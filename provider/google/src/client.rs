@@ -134,12 +134,19 @@ impl Client {
         }
     }
 
-    /// The entries under `key` of every page of a list.
+    /// The entries under `key` of every page of a list, or of every scope of an aggregated list.
     pub async fn list(&self, request: Request, key: &str) -> Result<Vec<Json>> {
         let mut entries = Vec::new();
         let mut page = self.read(&request).await?;
         loop {
-            entries.extend(page[key].as_array().into_iter().flatten().cloned());
+            let scopes = page["items"]
+                .as_object()
+                .into_iter()
+                .flat_map(|all| all.values());
+            let lists = scopes
+                .chain([&page])
+                .filter_map(|scope| scope[key].as_array());
+            entries.extend(lists.flatten().cloned());
             match page["nextPageToken"].as_str() {
                 None | Some("") => return Ok(entries),
                 Some(token) => {

@@ -50,6 +50,11 @@ pub fn cause_of(error: &anyhow::Error) -> Option<Cause> {
     error.downcast_ref::<ApiError>().map(|error| error.cause)
 }
 
+/// Whether it is a 404 of any kind. Just after a write, that may be only Google's lag.
+pub fn is_404(error: &anyhow::Error) -> bool {
+    (error.downcast_ref::<ApiError>()).is_some_and(|error| error.code.starts_with("404"))
+}
+
 /// Context on an error: an attempt may have taken effect, though no reply said so.
 #[derive(Debug)]
 pub struct OutcomeUnknown;
@@ -206,15 +211,23 @@ fn cause_of_status(status: u16) -> Cause {
     }
 }
 
-/// A 404 that quotes some other resource, such as the project, says nothing about this one.
+/// Only a 404 that names the resource says that it is gone. Others are about the project, a method or a proxy.
 fn is_about(message: &str, path: &str) -> bool {
-    let quoted = message
-        .split('\'')
-        .find(|part| part.starts_with("projects/"));
-    quoted.is_none_or(|link| {
-        let requested: Vec<&str> = path.split('/').collect();
+    // IAM's recorded answer, which names nothing.
+    if message.starts_with("Unknown service account") {
+        return path.contains("/serviceAccounts/");
+    }
+    let words = message.split([' ', '\'', '"', '`']);
+    let mut named = words.map(|word| word.trim_end_matches(['.', ',']));
+    named.any(|link| {
         let name = links::encode_segment(links::last_segment(link));
-        link.split('/').count() > 2 && requested.iter().rev().take(2).any(|part| **part == name)
+        let is_resource = (link.starts_with("projects/") || link.starts_with("tagBindings/"))
+            && link.split('/').count() > 2;
+        (is_resource || link.contains('@'))
+            && path
+                .rsplit('/')
+                .take(2)
+                .any(|part| part.split(':').next() == Some(&name))
     })
 }
 

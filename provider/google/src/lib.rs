@@ -17,6 +17,6 @@ pub use client::{Client, Settings};
 pub use connections::OPEN_FILES;
 pub use endpoints::{Api, Endpoints};
 pub use environment::Environment;
-pub use operations::{Operation, poll_until};
+pub use operations::{LAG, Operation, poll_until};
 pub use request::{Request, new_request_id};
 pub use retry::Retries;

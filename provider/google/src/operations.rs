@@ -9,8 +9,12 @@ use tokio::time::Instant;
 
 use crate::client::Client;
 use crate::endpoints::Api;
-use crate::error::{ApiError, Cause, LostOperation, cause_of};
+use crate::error::{ApiError, Cause, LostOperation, cause_of, is_404};
 use crate::request::Request;
+use crate::{Retries, links};
+
+/// How long Google's reads may fail to show a write that has succeeded.
+pub const LAG: Duration = Duration::from_secs(20);
 
 pub struct Operation {
     api: Api,
@@ -21,6 +25,23 @@ pub struct Operation {
 }
 
 impl Operation {
+    /// An entry of a list of operations.
+    pub fn listed(api: Api, json: Json) -> Operation {
+        Operation {
+            api,
+            location: None,
+            is_immediate: false,
+            json,
+        }
+    }
+
+    pub fn link(&self) -> &str {
+        let link = self.json["selfLink"]
+            .as_str()
+            .or(self.json["name"].as_str());
+        links::relative(link.unwrap_or(""))
+    }
+
     fn is_done(&self) -> bool {
         self.is_immediate || self.json["status"] == "DONE" || self.json["done"] == true
     }
@@ -100,6 +121,7 @@ impl Client {
                         cause_of(&error),
                         Some(Cause::Transient | Cause::Unreachable)
                     ) => {}
+                Err(error) if is_404(&error) && started.elapsed() < LAG => {}
                 // A 404 here is about the operation, and must not pass for one about the resource.
                 Err(error) => return Err(anyhow!(LostOperation(format!("{error:#}")))),
             }
@@ -128,11 +150,17 @@ impl Client {
             Request::get(Api::Compute, &format!("{scope}/operations")).query("filter", filter);
         let mut operations = self.list(request, "items").await?.into_iter();
         let found = operations.find(|json| json["clientOperationId"] == request_id);
-        Ok(found.map(|json| Operation {
-            api: Api::Compute,
-            location: None,
-            is_immediate: false,
-            json,
-        }))
+        Ok(found.map(|json| Operation::listed(Api::Compute, json)))
+    }
+
+    /// Takes an operation off Google's list. Its work stays.
+    pub async fn delete_operation(&self, api: Api, link: &str) -> Result<()> {
+        let mut retries = Retries::default();
+        loop {
+            match self.send(&Request::delete(api, link)).await {
+                Err(error) if self.pause_before_rebuild(&mut retries, &error).await => {}
+                result => return result.map(drop),
+            }
+        }
     }
 }

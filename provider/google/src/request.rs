@@ -68,6 +68,10 @@ impl Request {
         self.body.as_ref().unwrap_or(&Json::Null)
     }
 
+    pub fn json_mut(&mut self) -> &mut Json {
+        self.body.get_or_insert_default()
+    }
+
     pub fn query(mut self, name: &'static str, value: impl ToString) -> Request {
         self.query.retain(|(other, _)| *other != name);
         self.query.push((name, value.to_string()));

@@ -56,10 +56,13 @@ pub trait Delegation: Send + Sync {
 }
 
 /// A configured provider. Tokens come without the package's name: `compute/instance:Instance`.
+#[async_trait]
 pub trait Package: Send + Sync {
     fn resource(self: Arc<Self>, token: &str) -> Option<Box<dyn Resource>>;
     fn function(self: Arc<Self>, token: &str) -> Option<Box<dyn Function>>;
     fn component(&self, token: &str) -> Option<&'static Component>;
+    /// The run is ending in good order, or by Ctrl-C. Either way the engine records every answer that it has had.
+    async fn close(&self);
 }
 
 #[async_trait]

@@ -20,7 +20,8 @@ pub enum Fault {
     CancelAfter,
     KillBefore,
     KillAfter,
-    KillAndLoseJournal,
+    /// The engine dies with the provider's last answer in hand.
+    KillBeforeCheckpoint,
 }
 
 use Fault::*;
@@ -39,10 +40,9 @@ const ON_ANY_REQUEST: [Fault; ALL_FAULTS] = [
     CancelAfter,
     KillBefore,
     KillAfter,
-    KillAndLoseJournal,
 ];
 
-pub const ALL_FAULTS: usize = 13;
+pub const ALL_FAULTS: usize = 12;
 pub const FEW_FAULTS: usize = 2;
 
 /// One request of a run that meets no fault.
@@ -54,10 +54,15 @@ pub struct Point {
     /// How many requests for the same method came before.
     earlier: usize,
     pub is_write: bool,
+    /// It takes a mark off, when the engine already has its answer.
+    pub is_chore: bool,
+    /// It puts a mark on or takes one off, and nothing waits for its operation.
+    is_marking: bool,
 }
 
 impl Point {
     pub fn all(requests: &[Json]) -> Vec<Point> {
+        let marking = crate::marks::positions(requests);
         let point = |(position, request): (usize, &Json)| Point {
             position,
             method: request["method"].as_str().unwrap().into(),
@@ -65,6 +70,9 @@ impl Point {
                 .filter(|other| other["method"] == request["method"])
                 .count(),
             is_write: is_write(&short_method(request)),
+            is_marking: marking.contains(&position),
+            is_chore: marking.contains(&position)
+                && !request["body"].to_string().contains("restarting"),
         };
         requests.iter().enumerate().map(point).collect()
     }
@@ -74,7 +82,10 @@ impl Point {
     }
 
     fn starts_operation(&self) -> bool {
-        self.is_write && !self.method.starts_with("iam.") && !self.method.ends_with("IamPolicy")
+        self.is_write
+            && !self.is_marking
+            && !self.method.starts_with("iam.")
+            && !self.method.ends_with("IamPolicy")
     }
 
     /// `count` faults drawn by the seed. Beyond two, one is a kill. Every write is also refused, at once and
@@ -107,7 +118,8 @@ impl Fault {
             Refused => json!({ "kind": "error", "status": 400 }),
             FailedOperation => json!({ "kind": "failOperation" }),
             CancelBefore | KillBefore => json!({ "kind": "hangBefore" }),
-            CancelAfter | KillAfter | KillAndLoseJournal => json!({ "kind": "hangAfter" }),
+            CancelAfter | KillAfter => json!({ "kind": "hangAfter" }),
+            KillBeforeCheckpoint => json!({ "kind": "latency", "seconds": 0 }),
         };
         rule["skip"] = at.position.into();
         if self.is_refusal() {

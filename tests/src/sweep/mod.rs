@@ -1,10 +1,12 @@
-//! The fault sweep. It injects a fault at each request of a scenario in turn, and then runs again without
-//! faults. A refused run must lose nothing, and every rerun must converge: no orphan, no duplicate, no lost
-//! disk, and no VM left off.
+//! The fault sweep. It injects a fault at each request of a scenario in turn, and then runs a next command without
+//! faults, on the same machine or another, soon or late. A refused run must lose nothing, and every sequel must
+//! converge: no orphan, no duplicate, no lost disk, no VM left off, and nothing of a stranger's touched.
 
 mod faults;
 mod holdings;
+mod recovery;
 mod scenario;
+mod sequel;
 
 use std::collections::BTreeSet;
 
@@ -15,6 +17,7 @@ use crate::{Cloud, Program, Resource, assert_each_passes, on_paused_clock};
 pub use faults::ALL_FAULTS;
 use faults::{FEW_FAULTS, Fault, Point};
 use scenario::{Action, Scenario, scenarios};
+use sequel::Sequel;
 
 const SEED: u64 = 20;
 
@@ -65,8 +68,8 @@ pub trait Swept {
     /// How many of this kind the emulator holds, apart from what `prepare` made.
     async fn count(&self, cloud: &Cloud) -> usize;
 
-    /// Further checks, once the stack has converged. `kept_journal` is false if it was wiped.
-    async fn verify(&self, _resource: &Resource, _kept_journal: bool) {}
+    /// Further checks, once the stack has converged.
+    async fn verify(&self, _resource: &Resource) {}
 
     /// How many faults to draw at each request, beside the refusals that every write meets.
     fn faults_per_request(&self) -> usize {
@@ -94,7 +97,7 @@ struct Case {
     scenario: Scenario,
     fault: Fault,
     at: Point,
-    refreshes: bool,
+    sequel: Sequel,
 }
 
 fn cases(subject: &impl Swept, is_thorough: bool) -> Vec<Case> {
@@ -106,42 +109,57 @@ fn cases(subject: &impl Swept, is_thorough: bool) -> Vec<Case> {
         } else {
             scenario.faults_per_request
         };
-        for at in on_paused_clock(scenario.points(subject)) {
-            for fault in at.draw(&mut random, count) {
-                // A generated name is lost with the journal, which is a documented limit.
-                if scenario.has_fixed_name || fault != Fault::KillAndLoseJournal {
-                    cases.push(Case {
-                        scenario: scenario.clone(),
-                        fault,
-                        at: at.clone(),
-                        refreshes: random.bool(),
-                    });
-                }
+        let (points, commands) = on_paused_clock(scenario.rehearse(subject));
+        let sequels = Sequel::all(&commands);
+        let mut faults = vec![(Fault::KillBeforeCheckpoint, points[0].clone()); count.min(4)];
+        if is_thorough {
+            faults.truncate(1);
+        }
+        for at in points {
+            faults.extend(
+                at.draw(&mut random, count)
+                    .into_iter()
+                    .map(|fault| (fault, at.clone())),
+            );
+        }
+        for (fault, at) in faults {
+            let is_after_write =
+                at.is_write && matches!(fault, Fault::KillAfter | Fault::CancelAfter);
+            let is_crossed =
+                is_thorough && (is_after_write || fault == Fault::KillBeforeCheckpoint);
+            for sequel in
+                random.choose_multiple(&sequels, if is_crossed { sequels.len() } else { 1 })
+            {
+                cases.push(Case {
+                    scenario: scenario.clone(),
+                    fault,
+                    at: at.clone(),
+                    sequel: *sequel,
+                });
             }
         }
     }
     cases
 }
 
-/// With the variable `ALL_FAULTS` set, every request meets every fault.
+/// With the variable `ALL_FAULTS` set, every request meets every fault, and every interrupted write every sequel.
 pub fn sweep(subject: &impl Swept) {
     let cases = cases(subject, std::env::var_os("ALL_FAULTS").is_some());
+    println!("{}: {} cases", subject.title(), cases.len());
     assert_each_passes(cases.into_iter().map(|case| {
         let Case {
             scenario,
             fault,
             at,
-            refreshes,
+            sequel,
         } = case;
         let name = format!(
-            "{}: {fault:?} at request {} ({}), refresh: {refreshes}",
+            "{}: {fault:?} at request {} ({}), {sequel:?}",
             scenario.name,
             at.position,
             at.method()
         );
-        (name, move || {
-            scenario.survive(subject, fault, at, refreshes)
-        })
+        (name, move || scenario.survive(subject, fault, at, sequel))
     }));
 }
 

@@ -1,11 +1,11 @@
-//! One change to one resource, and what must hold after it has met a fault.
+//! One change to one resource, and how it meets a fault.
 
 use serde_json::Value as Json;
 
 use super::Swept;
 use super::faults::{Fault, Point};
-use super::holdings::Holdings;
-use crate::{Cloud, Program, Refusal, Resource, Run, assert_says};
+use super::sequel::Next;
+use crate::{Cloud, Op, Program, Refusal, Resource, Run};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
@@ -110,7 +110,7 @@ impl Scenario {
         resource
     }
 
-    fn deletes(&self) -> bool {
+    pub fn deletes(&self) -> bool {
         matches!(self.action, Action::Delete | Action::DeleteInUse)
     }
 
@@ -121,108 +121,86 @@ impl Scenario {
         }
     }
 
-    async fn run(&self, resource: &mut Resource) -> Result<(), Refusal> {
-        self.act(resource, &Run::start(&resource.cloud).await?)
+    pub async fn run(&self, resource: &mut Resource) -> Result<(), Refusal> {
+        resource
+            .in_run(async |resource, run| self.act(resource, run).await)
             .await
     }
 
-    pub async fn points(&self, subject: &impl Swept) -> Vec<Point> {
+    /// The requests of a run that meets no fault, and the commands that make sense after it.
+    pub async fn rehearse(&self, subject: &impl Swept) -> (Vec<Point>, Vec<Next>) {
         let mut resource = self.prepare(subject).await;
         self.run(&mut resource).await.unwrap();
-        Point::all(&resource.cloud.requests().await)
+        let points = Point::all(&resource.cloud.requests().await);
+        let mut commands = vec![Next::Again, Next::RefreshAndAgain];
+        resource.program = self.before.clone();
+        // A disk cannot shrink again, and leaving out some inputs is no change.
+        let can_revert = match self.action {
+            Action::Update => resource.up().await.is_ok_and(|plan| plan.op == Op::Update),
+            action => [Action::Replace, Action::Delete].contains(&action),
+        };
+        let is_protected = self.after.inputs["deletionProtection"].is_true();
+        let is_exclusive = self.has_fixed_name && !self.before.token.contains("IAM");
+        let further = [
+            (Next::Reverted, can_revert),
+            (
+                Next::Changed,
+                (can_revert || self.action == Action::Create) && self.changed().is_some(),
+            ),
+            (Next::Destroy, !self.deletes() && !is_protected),
+            (
+                Next::Stranger,
+                self.action == Action::Create && is_exclusive,
+            ),
+        ];
+        commands.extend(
+            further
+                .into_iter()
+                .filter_map(|(next, applies)| applies.then_some(next)),
+        );
+        (points, commands)
     }
 
-    async fn meet(&self, resource: &mut Resource, fault: Fault, at: &Point) -> Result<(), Refusal> {
+    /// The program with another edit. That of an update is taken back.
+    pub fn changed(&self) -> Option<Program> {
+        let base = if self.action == Action::Update {
+            &self.before
+        } else {
+            &self.after
+        };
+        let edits = [("labels", "labels.next"), ("description", "description")];
+        let (_, path) = edits
+            .into_iter()
+            .find(|(input, _)| base.model().unwrap().has(input))?;
+        Some(base.clone().with(path, "next"))
+    }
+
+    pub async fn meet(&self, resource: &mut Resource, fault: Fault, at: &Point) {
         resource.cloud.fault(fault.rule(at)).await;
         let act = async |resource: &mut Resource, run: &Run| self.act(resource, run).await;
         let outcome = match fault {
             Fault::CancelBefore | Fault::CancelAfter => resource.cancelled(act).await,
-            Fault::KillBefore | Fault::KillAfter | Fault::KillAndLoseJournal => {
+            Fault::KillBefore | Fault::KillAfter => {
                 resource.killed(act).await;
+                Ok(())
+            }
+            Fault::KillBeforeCheckpoint => {
+                resource.killed_before_checkpoint(act).await;
                 Ok(())
             }
             _ => self.run(resource).await,
         };
         match &outcome {
+            // Nothing can prove that a request whose reply was lost made a tag binding.
+            Err(refusal)
+                if self.before.token.contains("TagBinding")
+                    && refusal.message.contains("pulumi import") => {}
             Err(refusal) => assert!(!fault.is_absorbed(), "{refusal}"),
             Ok(()) => assert!(
-                !(fault.is_refusal() && at.is_write),
+                !(fault.is_refusal() && at.is_write) || at.is_chore,
                 "a refused write went unreported"
             ),
         }
         resource.cloud.clear_faults().await;
-        outcome
-    }
-
-    pub async fn survive(self, subject: &impl Swept, fault: Fault, at: Point, refreshes: bool) {
-        let mut resource = self.prepare(subject).await;
-        let cloud = resource.cloud.clone();
-        let id = resource.id().to_owned();
-        let identity = match self.action {
-            Action::Update => resource.identity().await,
-            _ => None,
-        };
-        // A delete that Google has accepted cannot be undone, so only its refused writes count.
-        let must_undo =
-            fault.is_refusal() && (self.action == Action::Update || self.deletes() && at.is_write);
-        let before = match must_undo {
-            true => Some(Holdings::around(&resource).await),
-            false => None,
-        };
-
-        let _ = self.meet(&mut resource, fault, &at).await;
-        let refused = match before {
-            Some(before) => Some((before, Holdings::around(&resource).await)),
-            None => None,
-        };
-
-        subject.hamper(&cloud).await;
-        let kept_journal = fault != Fault::KillAndLoseJournal;
-        if !kept_journal {
-            for entry in cloud.journal() {
-                std::fs::remove_file(entry).unwrap();
-            }
-        }
-        if refreshes {
-            resource.refresh().await.unwrap();
-        }
-        match self.run(&mut resource).await {
-            Err(refusal) if !kept_journal => {
-                assert_says!(refusal, "pulumi import");
-                // A replacement under another id leaves the old resource in the stack.
-                let tracked = usize::from(resource.exists());
-                return assert_eq!(subject.count(&cloud).await, tracked + 1);
-            }
-            second => second.unwrap(),
-        }
-
-        match refused {
-            Some((before, left)) if self.deletes() => left.assert_between(&before, &before),
-            Some((before, left)) => {
-                left.assert_between(&before, &Holdings::around(&resource).await)
-            }
-            None => {}
-        }
-        assert_eq!(resource.exists(), !self.deletes());
-        let count = subject.count(&cloud).await;
-        assert_eq!(
-            count,
-            usize::from(resource.exists()),
-            "an orphan or a duplicate"
-        );
-        // The VM that lost the resource has an entry until its own next update.
-        let entries = usize::from(self.action == Action::DeleteInUse);
-        assert!(cloud.journal().len() <= entries, "{:?}", cloud.journal());
-        subject.verify(&resource, kept_journal).await;
-        // Without the journal, a repair that had deleted the resource is like a deletion by someone else.
-        if self.action == Action::Repair && kept_journal {
-            assert_eq!(resource.id(), id);
-        }
-        if self.action == Action::Update {
-            assert_eq!(resource.identity().await, identity, "it was made again");
-        }
-        if resource.exists() {
-            resource.assert_settled().await;
-        }
     }
 }

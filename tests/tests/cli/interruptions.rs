@@ -5,6 +5,9 @@ use gce_tests::*;
 use tokio::process::Command;
 
 use crate::stack::{Stack, emulator, provider_binary};
+use crate::yaml::*;
+
+const INSERT: &str = "compute.instances.insert";
 
 /// Sends the CLI a signal while the emulator holds back its answer to `method`.
 pub async fn interrupt(stack: &Stack, cloud: &Cloud, method: &str, signal: &str) {
@@ -44,25 +47,71 @@ pub async fn interrupt(stack: &Stack, cloud: &Cloud, method: &str, signal: &str)
 }
 
 #[tokio::test]
-async fn after_ctrl_c_or_a_kill_the_next_up_ends_with_one_running_vm() {
-    for signal in ["-INT", "-KILL"] {
+async fn after_ctrl_c_or_a_kill_the_next_up_on_a_new_machine_ends_with_one_running_vm() {
+    for (signal, name) in [
+        ("-INT", Json::Null),
+        ("-KILL", Json::Null),
+        ("-KILL", json!("vm")),
+    ] {
         let cloud = emulator().await;
-        let stack = Stack::on(&cloud, "tests/programs/minimal").await;
-        interrupt(&stack, &cloud, "compute.instances.insert", signal).await;
-        stack.up().await;
-        assert_eq!(
-            cloud.names(&format!("zones/{ZONE}/instances")).await.len(),
-            1,
-            "{signal}"
-        );
-
-        stack.configure(&["machineType=e2-medium"]).await;
-        interrupt(&stack, &cloud, "compute.instances.setMachineType", signal).await;
-        stack.run(&["refresh", "--yes", "--skip-preview"]).await;
-        let vm = cloud.get(stack.up().await["id"].as_str().unwrap()).await;
-        assert_says!(vm, "machineTypes/e2-medium", "\"status\":\"RUNNING\"");
+        let stack = Stack::in_yaml(&cloud).await;
+        let program = |machine_type: &str| json!({ "web": vm(json!({ "name": name, "machineType": machine_type, "allowStoppingForUpdate": true })) });
+        for (machine_type, method) in [
+            ("e2-small", INSERT),
+            ("e2-medium", "compute.instances.stop"),
+        ] {
+            stack.write(&program(machine_type));
+            interrupt(&stack, &cloud, method, signal).await;
+            cloud.change_machine();
+            cloud.forget_operations().await;
+            stack.deploy(&program(machine_type)).await;
+            let all = cloud.get(VMS).await["items"].take();
+            assert_eq!(all.as_array().unwrap().len(), 1, "{signal}");
+            assert_says!(
+                all,
+                format!("machineTypes/{machine_type}"),
+                "\"status\":\"RUNNING\""
+            );
+            assert!(!cloud.is_marked(VMS).await);
+        }
         stack.assert_settled().await;
     }
+}
+
+/// With no checkpoints, the stack is as it would be after a kill between the VM's answer and its checkpoint.
+#[tokio::test]
+async fn a_vm_that_the_killed_engine_had_not_recorded_is_not_made_twice() {
+    let cloud = emulator().await;
+    let mut stack = Stack::in_yaml(&cloud).await;
+    let program = json!({ "web": vm(json!({ "name": null })), "login": grant("${web.name}") });
+    stack.write(&program);
+    for variable in ["PULUMI_EXPERIMENTAL", "PULUMI_SKIP_CHECKPOINTS"] {
+        stack.environment.insert(variable.into(), "true".into());
+    }
+    interrupt(&stack, &cloud, "compute.instances.getIamPolicy", "-KILL").await;
+    stack.environment.remove("PULUMI_SKIP_CHECKPOINTS");
+    assert_says!(stack.deploy(&program).await.text, "taking over the VM web-");
+    assert_eq!(cloud.names(VMS).await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_destroy_after_a_kill_names_the_vm_that_is_left() {
+    let cloud = emulator().await;
+    let stack = Stack::in_yaml(&cloud).await;
+    let mut program = json!({ "ip": resource("Address", json!({})) });
+    stack.deploy(&program).await;
+    program["web"] = vm(json!({ "name": null }));
+    stack.write(&program);
+    interrupt(&stack, &cloud, INSERT, "-KILL").await;
+    cloud.change_machine();
+    let left = cloud.names(VMS).await.remove(0);
+    assert_says!(
+        stack.destroy().await.text,
+        format!("instances/{left}, and the stack does not hold it")
+    );
+    stack.deploy(&program).await;
+    assert!(stack.destroy().await.succeeded);
+    assert_eq!(cloud.names(VMS).await, [""; 0]);
 }
 
 #[tokio::test]

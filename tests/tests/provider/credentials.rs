@@ -479,7 +479,7 @@ async fn the_billing_project_and_request_reason_are_on_every_call() {
     cloud.configure("userProjectOverride", "true");
     assert_eq!(
         quota_project().await,
-        ["", PROJECT],
+        [PROJECT, "", PROJECT],
         "public images are looked up without it"
     );
 

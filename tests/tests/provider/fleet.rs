@@ -22,7 +22,9 @@ async fn up_together(vms: &mut [Resource], run: &Run) {
 async fn fleet(count: usize) -> (Cloud, Vec<Resource>) {
     let cloud = Cloud::with_operation_time(Duration::from_secs(3)).await;
     let mut vms = declared(&cloud, count, instance());
-    up_together(&mut vms, &Run::start(&cloud).await.unwrap()).await;
+    let run = Run::start(&cloud).await.unwrap();
+    up_together(&mut vms, &run).await;
+    run.close(&cloud).await;
     (cloud, vms)
 }
 
@@ -37,18 +39,25 @@ async fn refresh(cloud: &Cloud, vms: &mut [Resource], run: &Run) -> usize {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_create_costs_four_calls_and_a_refresh_of_the_fleet_a_few_in_all() {
+async fn a_create_costs_five_calls_and_a_refresh_of_the_fleet_a_few_in_all() {
     for count in [1, 8, 9, 600] {
         let (cloud, mut vms) = fleet(count).await;
-        assert_eq!(cloud.requests().await.len(), 4 * count + 2);
-        let before: Vec<_> = vms.iter().map(|vm| vm.stored.state.clone()).collect();
+        assert_eq!(cloud.requests().await.len(), 5 * count + 3);
+        // The create read the fingerprint while the VM had its mark.
+        let lasting = |vm: &Resource| {
+            let mut state = vm.stored.state.clone();
+            state.remove("labelFingerprint");
+            state.set("__gce.staleFingerprint", false);
+            state
+        };
+        let before: Vec<_> = vms.iter().map(lasting).collect();
         vms.reverse();
         let calls = refresh(&cloud, &mut vms, &Run::start(&cloud).await.unwrap()).await;
         assert!(
-            calls <= (2 * count).min(30 + count / 100),
+            calls <= (2 * count + 1).min(30 + count / 100),
             "{calls} calls for {count}"
         );
-        assert!(vms.iter().rev().map(|vm| &vm.stored.state).eq(&before));
+        assert!(vms.iter().rev().map(lasting).eq(before));
     }
 }
 
@@ -58,7 +67,7 @@ async fn an_update_reads_the_boot_disk_again_only_after_writing_to_it() {
     let mut vm = cloud.create(instance().stoppable()).await;
     let changes = [
         ("labels.a", json!("b"), 5, 1),
-        ("machineType", json!("e2-highmem-2"), 12, 1),
+        ("machineType", json!("e2-highmem-2"), 14, 1),
         ("bootDisk.initializeParams.size", json!(77), 6, 2),
     ];
     for (path, value, calls, disk_reads) in changes {
@@ -116,7 +125,7 @@ async fn without_permission_to_list_every_read_is_single() {
     }
     assert_eq!(
         refresh(&cloud, &mut vms, &Run::start(&cloud).await.unwrap()).await,
-        2 * 20 + 2
+        2 * 20 + 3
     );
     assert!(vms.iter().all(Resource::exists));
 }

@@ -6,11 +6,11 @@ use gce_tests::*;
 
 const INSERT: &str = "compute.instances.insert";
 
-async fn vms(cloud: &Cloud) -> Vec<String> {
+pub async fn vms(cloud: &Cloud) -> Vec<String> {
     cloud.names(&format!("zones/{ZONE}/instances")).await
 }
 
-async fn kill_during(vm: &mut Resource, method: &str, kind: &str) {
+pub async fn kill_during(vm: &mut Resource, method: &str, kind: &str) {
     vm.cloud
         .fault(json!({ "method": method, "kind": kind }))
         .await;
@@ -149,7 +149,7 @@ async fn edits_made_after_a_kill_are_applied_to_the_vm_that_is_taken_over() {
     kill_during(&mut vm, INSERT, "hangAfter").await;
     assert_eq!(
         vm.change("tags", json!(["web"])).await,
-        ["instances.setTags"]
+        ["instances.setTags", "instances.setLabels"]
     );
     assert_eq!(vms(&cloud).await.len(), 1);
     vm.assert_settled().await;
@@ -209,12 +209,8 @@ async fn the_journal_has_a_version_and_no_input() {
     );
     kill_during(&mut vm, INSERT, "hangAfter").await;
     let entry: Json = serde_json::from_slice(&std::fs::read(&cloud.journal()[0]).unwrap()).unwrap();
-    let request_id = &cloud.requests_for("instances.insert").await[0]["query"]["requestId"];
     let id = format!("projects/{PROJECT}/zones/{ZONE}/instances/worker");
-    assert_eq!(
-        entry,
-        json!({ "version": 1, "id": id, "requestId": request_id })
-    );
+    assert_eq!(entry, json!({ "version": 1, "id": id }));
 }
 
 #[tokio::test(start_paused = true)]

@@ -23,6 +23,7 @@ mod networking;
 mod peer;
 mod plain;
 mod protocol;
+mod recovery;
 mod retries;
 mod secrets;
 mod storage;

@@ -158,7 +158,7 @@ async fn only_a_real_not_found_means_that_a_resource_is_gone() {
         assert_says!(vm.refresh().await.unwrap_err(), "reading the VM web-");
         vm.cloud.clear_faults().await;
     }
-    let lost_operation = json!({ "method": "compute.zoneOperations.wait", "kind": "error", "status": 404, "reason": "notFound" });
+    let lost_operation = json!({ "method": "compute.zoneOperations.wait", "kind": "error", "status": 404, "reason": "notFound", "count": 100 });
     vm.cloud.fault(lost_operation).await;
     assert_says!(vm.destroy().await.unwrap_err(), "waiting for the operation");
 }

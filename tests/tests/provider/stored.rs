@@ -280,6 +280,22 @@ async fn opens(fixture: Json) {
 
     let planned = resource.preview().await.unwrap();
     assert!(!planned.log.contains("journal"), "{}", planned.log);
+    // That release took these over because they had been absent, which is no proof.
+    if ["Account", "TagBinding"]
+        .iter()
+        .any(|kind| resource.program.token.ends_with(kind))
+    {
+        let refusal = resource.up_without_preview().await.unwrap_err().message;
+        assert_says!(refusal, "pulumi import");
+        let id = refusal
+            .split(" NAME ")
+            .nth(1)
+            .unwrap()
+            .split('`')
+            .next()
+            .unwrap();
+        resource.import(id).await.unwrap();
+    }
     resource.up_without_preview().await.unwrap();
     for entry in fixture["journal"].as_object().unwrap().values() {
         let entry: Json = entry.as_str().unwrap().parse().unwrap();

@@ -1,5 +1,5 @@
-//! The journal: what a call is about to do, kept on disk until it returns, so that the next run can
-//! finish the work after a kill. It holds ids, request ids and power states, and no input.
+//! The journal: what a call is about to do, kept on disk until it returns. It holds only what the cloud cannot: that
+//! there is work to do, since Diff may not ask Google. It has ids, request ids and power states, and no input.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Seek, Write};
@@ -17,7 +17,7 @@ const FORMAT_VERSION: u32 = 1;
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
     pub id: String,
-    /// The `requestId` of an insert that may have been sent.
+    /// The `requestId` of an insert that may have been sent, unless a mark on the resource is proof enough.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request_id: Option<String>,
     /// The power state that a VM is to have once its update is done.
@@ -26,6 +26,12 @@ pub struct Entry {
     /// The resource is being deleted, to be made again under this id.
     #[serde(rename = "remake", default, skip_serializing_if = "std::ops::Not::not")]
     pub recreate: bool,
+    /// The `requestId` of a delete that may have been sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delete_request_id: Option<String>,
+    /// The call has been answered. This stands for the state that the stack still has if it never recorded the answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answered: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,6 +87,7 @@ impl Journal {
 }
 
 /// The place of one entry. Its file is locked while a run works on it, and a kill frees the lock.
+#[derive(Default)]
 pub struct Slot {
     path: Option<PathBuf>,
     held: Option<Arc<File>>,
@@ -124,12 +131,7 @@ impl Slot {
             Some(file) => file.clone(),
             None => self.held.insert(self.open_locked()?.into()).clone(),
         };
-        let version = FORMAT_VERSION;
-        let mut text = serde_json::to_vec(&Versioned { version, entry })?;
-        // Written over the old entry in one go, so that a kill never finds the file empty.
-        text.resize(text.len().max(file.metadata()?.len() as usize), b' ');
-        (&*file).rewind()?;
-        (&*file).write_all(&text)?;
+        overwrite(&file, entry)?;
         tokio::task::spawn_blocking(move || file.sync_data()).await?
     }
 
@@ -151,6 +153,27 @@ impl Slot {
         }
     }
 
+    pub fn exists(&self) -> bool {
+        self.path.as_ref().is_some_and(|path| path.exists())
+    }
+
+    /// False for an entry that has nowhere to go.
+    pub fn is_kept(&self) -> bool {
+        self.path.is_some()
+    }
+
+    /// Whether this run has written the entry.
+    pub fn is_held(&self) -> bool {
+        self.held.is_some()
+    }
+
+    /// Leaves `entry` as a kill would. If that fails, the one before it stays, which asks for no less.
+    pub fn release(&mut self, entry: Entry) {
+        if let Some(file) = self.held.take() {
+            let _ = overwrite(&file, entry);
+        }
+    }
+
     /// Removes the entry, unless a live run holds it.
     pub fn clear(&mut self) {
         let Some(path) = &self.path else { return };
@@ -165,4 +188,13 @@ impl Slot {
         }
         self.held = None;
     }
+}
+
+/// Writes over the old entry in one go, so that a kill never finds the file empty.
+fn overwrite(mut file: &File, entry: Entry) -> io::Result<()> {
+    let version = FORMAT_VERSION;
+    let mut text = serde_json::to_vec(&Versioned { version, entry })?;
+    text.resize(text.len().max(file.metadata()?.len() as usize), b' ');
+    file.rewind()?;
+    file.write_all(&text)
 }

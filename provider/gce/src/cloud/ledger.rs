@@ -36,7 +36,10 @@ pub enum Verb {
     Costs,
 
     // The subject is an id.
+    /// The stack holds it.
+    Held,
     Kept,
+    Updated,
     LookedUp,
     /// It is to be deleted before its replacement is made.
     Leaving,

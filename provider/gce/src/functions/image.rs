@@ -14,7 +14,7 @@ use time::format_description::well_known::Rfc3339;
 
 use super::{InProject, LookUp, Query};
 use crate::lifecycle::labels::TextMap;
-use crate::lifecycle::plain_model;
+use crate::lifecycle::{marks, plain_model};
 use crate::wire::text::*;
 use crate::wire::{self, text};
 
@@ -98,7 +98,7 @@ async fn image(query: &Query<'_>) -> Result<Value> {
         [.., Some(filter)] => search(query, &images, filter).await?,
         _ => bail!("name, family or filter is required: say which image to find"),
     };
-    let mut result = wire::read(&IMAGE.model.fields, &raw);
+    let mut result = wire::read(&IMAGE.model.fields, &marks::without(&raw));
     result.insert("id", relative(text(&raw["selfLink"])));
     result.insert("name", &raw["name"]);
     result.insert("family", &raw["family"]);

@@ -20,7 +20,7 @@ use schemars::JsonSchema;
 use serde_json::Value as Json;
 
 use crate::cloud::Cloud;
-use crate::lifecycle::{Handle, Kind, ids};
+use crate::lifecycle::{Handle, Kind, ids, marks};
 use crate::wire::Id;
 use crate::wire::text::Project;
 
@@ -95,7 +95,7 @@ impl<'a> Query<'a> {
         let handle = Handle::new(self.cloud, kind, id);
         let raw = (kind.fetch(&handle).await?)
             .with_context(|| format!("{handle} was not found: there is no {}", handle.id))?;
-        Ok((handle, raw))
+        Ok((handle, marks::without(&raw).into_owned()))
     }
 }
 

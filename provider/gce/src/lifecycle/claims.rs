@@ -45,6 +45,7 @@ pub(super) fn is_claimed(handle: &Handle, call: &Call) -> bool {
             .is_empty()
     };
     ledger.says(Verb::Made, &subject)
+        || ledger.says(Verb::Updated, &subject)
         || ledger.about(Verb::Kept, &subject).iter().any(|fact| !is_own(fact) && !has_moved_on(fact))
         // A `.get()` of a resource is no reason to keep it from being replaced.
         || (ledger.about(Verb::LookedUp, &subject).iter()).any(|fact| is_own(fact) || !ledger.says(Verb::Declared, &call.urn))

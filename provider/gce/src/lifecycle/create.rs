@@ -2,15 +2,16 @@
 
 use anyhow::{Result, bail};
 use pulumi_provider::model::Effect;
-use pulumi_provider::{Value, engine};
+use pulumi_provider::{Value, engine, outputs};
 
 use super::notes::Unfinished;
 use super::now::Gone;
-use super::ownership::{NameTaken, Ownership, await_accepted, name_taken, ownership};
-use super::{Work, planning};
+use super::ownership::{self, NameTaken, Ownership, await_accepted, name_taken, ownership};
+use super::{Handle, Proof, Work, fallback, planning, strays};
 use crate::cloud::journal::Entry;
+use crate::cloud::ledger::Verb;
 
-impl Work<'_> {
+impl<'a> Work<'a> {
     pub(super) async fn create(&mut self) -> Result<()> {
         let _alone = self.lock().await;
         self.handle.id = self
@@ -19,59 +20,121 @@ impl Work<'_> {
             .locate(&self.handle, &self.to_insert)
             .await?;
         self.entry.id = self.handle.link();
-        let earlier = self.slot.read();
-        if let Some(entry) = &earlier
-            && Box::pin(self.take_over(entry)).await?
-        {
+        if Box::pin(self.take_over_stray()).await? {
             return Box::pin(self.finish_taken_over()).await;
         }
         let result = self.insert_in_some_zone().await;
-        // After a kill the entry stays while its name is taken, so that no second name is chosen.
-        let is_clash = result.as_ref().is_err_and(|error| error.is::<NameTaken>());
-        if !(self.must_record || is_clash && earlier.is_some()) {
+        // The listing may have lagged, or been refused.
+        let clash = (result.as_ref().err())
+            .and_then(|error| self.handle.at(&error.downcast_ref::<NameTaken>()?.link));
+        if let Some(handle) = clash.filter(|handle| !self.is_held(handle))
+            && Box::pin(self.take_over(handle, None)).await? == Ownership::Ours
+        {
+            return Box::pin(self.finish_taken_over()).await;
+        }
+        if !self.must_record {
             self.slot.clear();
         }
         result
     }
 
-    /// Whether the insert that a killed run journalled made a resource, which is then this one.
-    async fn take_over(&mut self, entry: &Entry) -> Result<bool> {
-        let Ok(id) = self
-            .handle
-            .kind
-            .parse_id(&self.handle.cloud.config, &entry.id)
-        else {
-            return Ok(false);
-        };
-        let handle = self.handle.with_id(id);
-        let request_ids = Vec::from_iter(entry.request_id.clone());
-        match ownership(&handle, &self.to_insert, &request_ids).await? {
-            Ownership::Ours => {}
-            Ownership::Unproven if handle.id != self.handle.id => {
-                engine::warn(format!(
-                    "an interrupted run may have made {}, which the stack does not hold",
-                    handle.id
-                ));
-                return Ok(false);
+    fn is_held(&self, handle: &Handle) -> bool {
+        self.handle.cloud.ledger.says(Verb::Held, &handle.link())
+    }
+
+    /// What this machine's journal and the cloud's marks lead to, each with the journal's entry about it.
+    pub(super) async fn strays(
+        &self,
+        journalled: Option<Entry>,
+    ) -> Result<Vec<(Handle<'a>, Option<Entry>)>> {
+        let proof = self.handle.kind.proof(&self.edit.inputs);
+        let known = journalled.and_then(|entry| Some((self.handle.at(&entry.id)?, Some(entry))));
+        let mut strays = Vec::from_iter(known.filter(|(handle, _)| !self.is_held(handle)));
+        for handle in strays::with_mark(&self.handle, &self.mark, proof).await? {
+            if strays.iter().all(|(other, _)| other.id != handle.id) {
+                strays.push((handle, None));
             }
-            Ownership::Unproven | Ownership::Absent => return Ok(false),
+        }
+        Ok(strays)
+    }
+
+    /// Whether an interrupted run has made the resource, which is then this one.
+    async fn take_over_stray(&mut self) -> Result<bool> {
+        let needs_both = self.handle.kind.proof(&self.to_insert) == Proof::LabelAndOperation;
+        let is_generated = strays::has_generated_name(&self.handle, &self.edit.inputs);
+        let journalled = self.slot.read().filter(|entry| entry.answered.is_none());
+        let mut strays = self.strays(journalled).await?.into_iter();
+        while let Some((handle, entry)) = strays.next() {
+            match self.take_over(handle.clone(), entry.as_ref()).await? {
+                Ownership::Ours => {
+                    strays.for_each(|(other, _)| engine::warn(strays::left_behind(&other.link())));
+                    return Ok(true);
+                }
+                Ownership::Unproven if handle.id == self.handle.id => {
+                    // While the entry has a proof that may yet show, it also keeps a second name from being chosen.
+                    if entry.is_some_and(|entry| entry.request_id.is_none()) {
+                        self.slot.clear();
+                    }
+                    return Err(name_taken(&handle));
+                }
+                Ownership::Unproven if needs_both && is_generated => {
+                    return Err(ownership::in_doubt(&handle));
+                }
+                Ownership::Unproven => engine::warn(format!(
+                    "an earlier run may have made {}, which is not taken over",
+                    handle.id
+                )),
+                Ownership::Absent => {}
+            }
+        }
+        Ok(false)
+    }
+
+    async fn take_over(
+        &mut self,
+        handle: Handle<'a>,
+        journalled: Option<&Entry>,
+    ) -> Result<Ownership> {
+        let found = ownership::of_stray(&handle, &self.mark, &self.to_insert, journalled).await?;
+        if found != Ownership::Ours {
+            return Ok(found);
         }
         engine::info(format!(
             "taking over {handle}, which an interrupted run made"
         ));
+        self.entry = journalled.cloned().unwrap_or_default();
+        self.entry.id = handle.link();
+        self.request_id = self.entry.request_id.clone();
         self.handle = handle;
-        self.entry = entry.clone();
         self.note_insert_accepted();
-        self.set_power_state_to_restore(entry.power_state.as_deref())
-            .await;
-        Ok(true)
+        let power_state = self.entry.power_state.clone();
+        self.unfinished.get_or_insert_default().power_state = power_state;
+        self.find_logged_insert().await?;
+        Ok(found)
+    }
+
+    /// For a create that an earlier run began: the operation that is its mark.
+    async fn find_logged_insert(&mut self) -> Result<()> {
+        if self.handle.kind.proof(&self.to_insert).is_logged() {
+            let found = ownership::logged_inserts(&self.handle, &self.mark)
+                .await?
+                .pop();
+            self.logged_insert = found.map(|operation| operation.link().into());
+        }
+        Ok(())
     }
 
     async fn finish_taken_over(&mut self) -> Result<()> {
         // The killed run's inputs are not known, so every difference counts as an edit.
         self.edit.old.inputs = Value::default();
+        self.forget_state();
         self.settled().await?;
-        let (_, plan) = planning::compare(&self.handle, &self.edit, &self.state);
+        let mut as_made = self.edit.clone();
+        as_made.old.inputs = outputs::as_inputs(&self.handle.model().fields, &self.state);
+        if fallback::may_land_in(&self.edit.inputs, self.handle.id.zone()) {
+            as_made.old.inputs.insert("zone", &self.edit.inputs["zone"]);
+        }
+        let (_, plan) = planning::compare(&self.handle, &as_made, &self.state);
         if plan.replaces() {
             let replaced = plan
                 .changes
@@ -104,7 +167,14 @@ impl Work<'_> {
         let unfinished = self.unfinished.clone().unwrap_or_default();
         await_accepted(&self.handle, &self.to_insert, &unfinished).await?;
         if !unfinished.request_ids.is_empty() {
-            match ownership(&self.handle, &self.to_insert, &unfinished.request_ids).await? {
+            match ownership(
+                &self.handle,
+                &self.mark,
+                &self.to_insert,
+                &unfinished.request_ids,
+            )
+            .await?
+            {
                 Ownership::Ours => self.note_insert_accepted(),
                 Ownership::Absent => return self.insert_under_recorded_id().await,
                 Ownership::Unproven => {
@@ -112,6 +182,7 @@ impl Work<'_> {
                 }
             }
         }
+        self.find_logged_insert().await?;
         match self.settled().await.map(drop) {
             Ok(()) => self.converge(|_| true).await,
             // It vanishes again if its operation fails.
@@ -123,12 +194,12 @@ impl Work<'_> {
     /// Google accepted the insert, so whatever has this name is ours.
     pub(super) fn note_insert_accepted(&mut self) {
         self.track_create(Vec::new(), true);
-        self.unfinished.get_or_insert_default().accepted_request_id = self.entry.request_id.clone();
+        self.unfinished.get_or_insert_default().accepted_request_id = self.request_id.clone();
     }
 
     /// The insert made nothing. A stack that holds the id already must not trust the name later.
     pub(super) fn note_insert_failed(&mut self) {
-        let request_id = self.entry.request_id.clone().unwrap_or_default();
+        let request_id = self.request_id.clone().unwrap_or_default();
         self.track_create(vec![request_id], !self.is_new_to_stack());
     }
 

@@ -3,30 +3,35 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use google_client::Api;
 use google_client::error::{Cause, cause_of};
-use pulumi_provider::provider::{Call, Recorded};
+use pulumi_provider::provider::{Call, Interrupted, Recorded};
 use pulumi_provider::{Value, engine};
 use serde_json::json;
 use tokio::time::Instant;
 
 use super::identity::{self, Namesake};
 use super::now::Gone;
-use super::{Handle, Held, Successors, Work, claims, notes, ownership, replacement, ties, watched};
+use super::{
+    Chores, Handle, Held, Lifecycle, Work, claims, notes, ownership, replacement, strays, ties,
+    watched,
+};
 use crate::cloud::journal;
 use crate::cloud::ledger::Verb;
 
+const LONGEST_DELETE: Duration = Duration::from_secs(20 * 60);
 /// How long a resource may still count as in use after its last user was deleted.
 const RELEASE_TIME: Duration = Duration::from_secs(60);
 
 /// The resource goes only if it is on this cloud, nothing in the run wants it, its policy allows that, it is the
 /// one that we made, and its successor can be made. The client refuses every write under `readOnly`.
 pub async fn through_gate(
+    lifecycle: &Lifecycle,
     handle: Handle<'_>,
     call: &Call,
     recorded: &Recorded,
-    successors: &Successors,
 ) -> Result<()> {
-    notes::refuse_emulated(&handle, &recorded.state)?;
+    notes::admit(&handle, &recorded.state)?;
     if claims::is_claimed(&handle, call)
         || ties::is_declared_elsewhere(&handle, call, &recorded.inputs)
     {
@@ -44,17 +49,34 @@ pub async fn through_gate(
         engine::warn(format!(
             "deletionPolicy is ABANDON: {handle} leaves the stack, and goes on existing"
         ));
+        notes::slot(&handle, call, journal::Call::Update).clear();
     } else {
         let mut work = Box::new(Work::to_delete(handle.clone(), call, recorded));
+        claims::note(&handle, call, Verb::Held);
         claims::note(&handle, call, Verb::Deleting);
-        let deleting = Box::pin(work.delete(call, successors));
+        let deleting = Box::pin(work.delete(lifecycle, call));
         let deleted = watched(handle.cloud, call, "deleting", Duration::ZERO, deleting).await;
+        let deleted = Box::pin(work.conclude_delete(deleted, &lifecycle.chores)).await;
         claims::note(&handle, call, Verb::DoneDeleting);
         deleted.with_context(|| format!("deleting {handle}"))?;
     }
-    notes::slot(&handle, call, journal::Call::Update).clear();
     notes::repair_slot(&handle, &notes::repair_key(&handle, &state)).clear();
     Ok(())
+}
+
+/// Waits for the end of a delete, if Google got it. Returns whether the resource is gone.
+pub(super) async fn await_delete(handle: &Handle<'_>, request_id: &str) -> Result<bool> {
+    let client = handle.client();
+    if handle.spec().api == Api::Compute {
+        // The resource shows how it ended, and often that it is under way.
+        let listed = client
+            .operation_of_request(&handle.id.scope(), request_id)
+            .await;
+        if let Ok(Some(operation)) = listed {
+            let _ = client.finish(operation).await;
+        }
+    }
+    Ok(ownership::at_rest(handle).await?.is_none())
 }
 
 /// A resource that names no policy has the provider's, which may have become stricter since the last update.
@@ -72,8 +94,21 @@ fn with_present_policy(handle: &Handle, recorded: &Recorded) -> Value {
 }
 
 impl Work<'_> {
-    async fn delete(&mut self, call: &Call, successors: &Successors) -> Result<()> {
+    async fn delete(&mut self, lifecycle: &Lifecycle, call: &Call) -> Result<()> {
         let _alone = self.lock().await;
+        let ledger = &self.handle.cloud.ledger;
+        if !ledger.says(Verb::Declared, &call.urn) {
+            Box::pin(self.delete_strays(call)).await?;
+        }
+        if ledger.find(Verb::Declared, |_| true).is_empty() && !self.handle.id.project().is_empty()
+        {
+            Box::pin(strays::name_all(
+                &self.handle,
+                &self.mark,
+                &(lifecycle.kinds)(),
+            ))
+            .await;
+        }
         if !ownership::is_ours(&self.handle, call, &self.edit.old).await? {
             return Ok(());
         }
@@ -81,16 +116,56 @@ impl Work<'_> {
             Ok(true) => {}
             Ok(false) => return notes::trust_absence(&self.handle, &self.state),
             Err(error) if error.is::<Namesake>() => {
-                engine::warn(identity::left_alone(&self.handle));
+                // An interrupted repair may have made it.
+                let deleting = self.delete_stray(self.handle.clone(), call, None);
+                if Box::pin(deleting).await.is_err() {
+                    engine::warn(identity::left_alone(&self.handle));
+                }
                 return Ok(());
             }
             Err(error) => return Err(error),
         }
-        Box::pin(self.look_at_successors(call, successors)).await?;
+        Box::pin(self.look_at_successors(call, &lifecycle.successors)).await?;
         match self.delete_until_gone().await {
             Ok(()) => Ok(()),
             Err(error) => Err(Box::pin(self.undo(error)).await.error),
         }
+    }
+
+    /// The engine keeps a resource whose delete fails, and takes no note about it. So after Ctrl-C the answer waits
+    /// for what Google has begun, and after any other doubt the journal remembers.
+    async fn conclude_delete(mut self, mut result: Result<()>, chores: &Chores) -> Result<()> {
+        let interruption =
+            (result.as_ref().err()).and_then(|error| error.downcast_ref::<Interrupted>());
+        let mut is_in_doubt = interruption.is_some() || self.has_write_in_doubt;
+        let sent = self.entry.delete_request_id.clone();
+        if let Some(request_id) =
+            sent.filter(|_| matches!(interruption, Some(Interrupted::Cancelled)))
+        {
+            engine::status(
+                "Google cannot call off a delete: waiting for its end, so that the stack records it",
+            );
+            let ended =
+                tokio::time::timeout(LONGEST_DELETE, await_delete(&self.handle, &request_id));
+            if matches!(ended.await, Ok(Ok(true)))
+                && notes::trust_absence(&self.handle, &self.state).is_ok()
+            {
+                (result, is_in_doubt) = (Ok(()), false);
+            }
+        }
+        match result {
+            Ok(()) => self.close_journal(chores),
+            Err(error) if is_in_doubt && self.entry.delete_request_id.is_some() => {
+                bail!("{error:#}. Google may still delete it: run this again, or `pulumi refresh`")
+            }
+            Err(error) => {
+                if self.slot.is_held() && !self.is_resumed && !is_in_doubt {
+                    self.slot.clear();
+                }
+                return Err(error);
+            }
+        }
+        Ok(())
     }
 
     pub(super) async fn delete_until_gone(&mut self) -> Result<()> {

@@ -21,6 +21,16 @@ enum Occasion {
 }
 
 pub fn plan(handle: &Handle, call: &Call, edit: &Edit) -> Plan {
+    // Diff never refuses, so it plans the update that will.
+    if notes::ensure_readable(handle, &edit.old.state).is_err() {
+        let changes = vec![Change::at(notes::KEY, Effect::Local)];
+        return Plan {
+            changes,
+            ..Plan::default()
+        };
+    }
+    claims::note(handle, call, Verb::Held);
+    notes::tidy_journal(handle, call, &edit.old.state);
     let occasion = match handle.cloud.ledger.says(Verb::Declared, &call.urn) {
         true => Occasion::Declaration,
         false if edit.inputs.has_unknown() => Occasion::Probe,
@@ -80,9 +90,14 @@ fn plan_rest(handle: &Handle, props: &Properties, unfinished: &Unfinished, plan:
         };
         plan.changes.push(Change::at(output, Effect::Local));
     }
-    plan.warnings.push(match unfinished.is_disturbed {
-        true => format!("something was taken from {handle} by another resource's replacement; it gets back what the program declares"),
-        false => format!("an earlier run did not finish its work on {handle}; the next update will"),
+    plan.warnings.push(if unfinished.delete_request_id.is_some() {
+        format!("an earlier run began to delete {handle}; if it is gone, the next update makes it anew")
+    } else if unfinished.has_stray {
+        format!("an earlier run began to replace {handle}; the next update deletes the replacement that it made, if any")
+    } else if unfinished.is_disturbed {
+        format!("something was taken from {handle} by another resource's replacement; it gets back what the program declares")
+    } else {
+        format!("an earlier run did not finish its work on {handle}; the next update will")
     });
 }
 

@@ -1,7 +1,7 @@
 //! One resource in one cloud.
 
 use anyhow::Result;
-use google_client::{Client, Request};
+use google_client::{Client, Request, links};
 use pulumi_provider::Model;
 use serde_json::Value as Json;
 
@@ -46,6 +46,15 @@ impl<'a> Handle<'a> {
 
     pub fn with_id(&self, id: Id) -> Handle<'a> {
         Handle::new(self.cloud, self.kind, id)
+    }
+
+    /// Another resource of the kind, unless `link` is not the id of one.
+    pub(super) fn at(&self, link: &str) -> Option<Handle<'a>> {
+        let mut id = self.kind.parse_id(&self.cloud.config, link).ok()?;
+        if links::may_be_same_project(id.project(), self.id.project()) {
+            id = id.with("project", self.id.project());
+        }
+        Some(self.with_id(id))
     }
 
     pub fn spec(&self) -> &'static Spec {

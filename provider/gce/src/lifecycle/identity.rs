@@ -7,7 +7,6 @@ use serde_json::Value as Json;
 
 use super::notes::{self, Notes};
 use super::{Handle, peer_state};
-use crate::cloud::journal;
 use crate::wire;
 
 /// The keys of Google's JSON whose value is never given out twice, best first.
@@ -33,7 +32,7 @@ impl Identity {
     /// `None` if the state does not tell, or if an insert of ours may have followed it.
     pub fn recorded(handle: &Handle, call: &Call, state: &Value) -> Option<Identity> {
         let notes = Notes::of(state);
-        let journalled = notes::slot(handle, call, journal::Call::Update).read();
+        let journalled = notes::journalled_update(handle, call, state);
         let is_outdated = journalled.is_some_and(|entry| entry.request_id.is_some())
             || notes
                 .unfinished

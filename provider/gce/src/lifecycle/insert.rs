@@ -2,11 +2,12 @@
 
 use anyhow::{Result, anyhow};
 use google_client::error::{ApiError, Cause, LostOperation, OutcomeUnknown, cause_of};
-use google_client::{Operation, Request, Retries, links, new_request_id};
+use google_client::{Api, Operation, Request, Retries, links, new_request_id};
 use pulumi_provider::engine;
+use tokio::time::Instant;
 
 use super::ownership::{find_insert, name_taken};
-use super::{Proof, Work, planning};
+use super::{Proof, Work, marks, planning};
 
 impl Work<'_> {
     /// Makes the resource, which must not exist.
@@ -16,37 +17,53 @@ impl Work<'_> {
             true => planning::to_recreate(&self.handle, &self.edit).desired,
             false => planning::to_create(&self.handle, &self.edit.inputs).desired,
         };
-        let proof = kind.proof(&self.to_insert);
-        if proof == Proof::Absence && self.handle.fetch().await?.is_some() {
-            return Err(name_taken(&self.handle));
+        // After a take-over, the name that Check made up is not the resource's.
+        if let Some(rule) = kind
+            .spec()
+            .naming
+            .filter(|rule| rule.is_generated(&self.edit.inputs))
+        {
+            self.to_insert
+                .insert(rule.property, self.handle.id.name().split('@').next());
         }
-        let (client, mut retries, mut may_exist) =
-            (self.handle.client(), Retries::default(), false);
+        let (proof, client) = (kind.proof(&self.to_insert), self.handle.client());
+        let takes_id =
+            matches!(kind.spec().api, Api::Compute | Api::Tpu) && proof != Proof::Needless;
+        let (mut retries, mut may_exist, mut may_mark) = (Retries::default(), false, true);
+        engine::status(format!("making {}", self.handle.id));
         loop {
-            let request = kind.insert_request(&self.handle, &self.to_insert).await?;
-            let result = match proof {
-                Proof::RequestId | Proof::Replay => {
-                    Box::pin(self.insert_with_request_id(request)).await
-                }
-                Proof::Absence | Proof::Needless => {
-                    Box::pin(self.insert_plainly(request, proof, &mut may_exist)).await
-                }
+            let mut request = kind.insert_request(&self.handle, &self.to_insert).await?;
+            let is_marked = may_mark && marks::put(proof, &self.mark, &mut request);
+            let request_id = self.journal_insert(proof, is_marked).await;
+            let result = match takes_id {
+                true => Box::pin(self.insert_with_request_id(request, &request_id)).await,
+                false => Box::pin(self.insert_plainly(request, proof, &mut may_exist)).await,
             };
             match result {
                 Ok(()) => break,
+                // A label in an insert takes a permission of its own, which the program may not need.
+                Err(error) if is_marked && is_about_label_permission(&error) => may_mark = false,
                 Err(error) if client.pause_before_rebuild(&mut retries, &error).await => {}
                 Err(error) => return Err(error),
             }
         }
         self.forget_state();
+        self.written_at = Some(Instant::now());
         Box::pin(self.converge(|change| kind.completes_create(change))).await
     }
 
     /// Journals an insert before it is sent, and returns its request id.
-    async fn journal_insert(&mut self) -> String {
-        let request_id = new_request_id();
+    async fn journal_insert(&mut self, proof: Proof, is_marked: bool) -> String {
+        let request_id = match proof.is_logged() {
+            true => marks::request_id(&self.mark),
+            false => new_request_id(),
+        };
         self.identity = None;
-        self.entry.request_id = Some(request_id.clone());
+        self.request_id = Some(request_id.clone());
+        // An import takes a mark off, but could not take a proof out of another machine's journal.
+        let is_mark_enough = is_marked && !proof.is_logged() && self.is_new_to_stack();
+        self.entry.request_id = self.request_id.clone().filter(|_| !is_mark_enough);
+        self.entry.delete_request_id = None;
         self.slot.write(self.entry.clone()).await;
         self.track_create(vec![request_id.clone()], true);
         request_id
@@ -59,22 +76,20 @@ impl Work<'_> {
         proof: Proof,
         may_exist: &mut bool,
     ) -> Result<()> {
-        let (client, request_id) = (self.handle.client(), self.journal_insert().await);
-        self.note_insert_accepted();
+        let client = self.handle.client();
         let sent = async {
             client
-                .finish(client.begin(request, &request_id).await?)
+                .finish(client.begin(request, &new_request_id()).await?)
                 .await
         };
-        let Err(error) = sent.await else {
+        let error = sent.await.err();
+        let is_clash = error.as_ref().and_then(cause_of) == Some(Cause::AlreadyExists);
+        let Some(error) = error.filter(|_| !(is_clash && proof == Proof::Needless)) else {
+            self.note_insert_accepted();
             return Ok(());
         };
         *may_exist |= error.is::<OutcomeUnknown>() || error.is::<LostOperation>();
-        let is_clash = cause_of(&error) == Some(Cause::AlreadyExists);
-        if is_clash && (*may_exist || proof == Proof::Needless) {
-            return Ok(());
-        }
-        if !*may_exist {
+        if is_clash || !*may_exist {
             self.note_insert_failed();
         }
         Err(if is_clash {
@@ -84,13 +99,15 @@ impl Work<'_> {
         })
     }
 
-    async fn insert_with_request_id(&mut self, request: Request) -> Result<()> {
-        let (client, request_id) = (self.handle.client(), self.journal_insert().await);
-        let operation = match client.begin(request, &request_id).await {
+    async fn insert_with_request_id(&mut self, request: Request, request_id: &str) -> Result<()> {
+        let client = self.handle.client();
+        let operation = match client.begin(request, request_id).await {
             Ok(operation) => operation,
-            Err(error) => self.earlier_attempt(error, &request_id).await?,
+            Err(error) => self.earlier_attempt(error, request_id).await?,
         };
         self.note_insert_accepted();
+        let is_logged = self.handle.kind.proof(&self.to_insert).is_logged();
+        self.logged_insert = is_logged.then(|| operation.link().into());
         let error = match client.finish(operation).await {
             Ok(operation) => {
                 operation.warnings().for_each(engine::warn);
@@ -149,4 +166,8 @@ impl Work<'_> {
             false => error,
         }
     }
+}
+
+fn is_about_label_permission(error: &anyhow::Error) -> bool {
+    cause_of(error) == Some(Cause::Permission) && format!("{error:#}").contains("setLabels")
 }

@@ -11,22 +11,9 @@ use pulumi_provider::provider::Checking;
 use serde_json::Value as Json;
 
 use super::fallback::Constraint;
-use super::{Handle, Spec, Tie, Work, ids, steps};
+use super::{Handle, Proof, Spec, Tie, Work, ids, steps};
 use crate::cloud::config::Config;
 use crate::wire::{self, Id};
-
-/// How to tell, after an interruption, that a resource is the one that our insert made.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Proof {
-    /// Google lists an operation that carries our `requestId`.
-    RequestId,
-    /// Operations do not show their `requestId`, but repeating the request returns its first operation.
-    Replay,
-    /// The API has no `requestId`, but the resource was absent when the insert was journalled.
-    Absence,
-    /// Making it again is harmless, as with a grant.
-    Needless,
-}
 
 /// A kind of resource. Only [`Kind::spec`] is required: the other hooks have defaults that suit a plain Compute
 /// resource. Under each heading they stand in the order in which they run.
@@ -152,8 +139,12 @@ pub trait Kind: Sync {
 
     // Calls: creating
 
+    /// Where the insert carries the mark by which the next run knows the resource, if this one dies.
     fn proof(&self, _desired: &Value) -> Proof {
-        Proof::RequestId
+        match self.spec().model.has("labelFingerprint") {
+            true => Proof::Label,
+            false => Proof::Operation,
+        }
     }
 
     /// The request that makes the resource. It is built again after each refusal that may pass.

@@ -8,10 +8,11 @@ use pulumi_provider::rules::*;
 use pulumi_provider::value::NULL;
 use schemars::JsonSchema;
 
+use super::marks;
 use crate::cloud::config::{AttributionStrategy, Config};
 
 pub const ATTRIBUTION: &str = "goog-pulumi-provisioned";
-const MAX_LABELS: usize = 64;
+pub(super) const MAX_LABELS: usize = 64;
 
 pub type TextMap = std::collections::BTreeMap<String, String>;
 
@@ -43,7 +44,12 @@ pub fn check(inputs: &Value, path: &str, failures: &mut Failures) {
     let rule = "up to 63 lower-case letters, digits, dashes and underscores";
     for (key, value) in labels.entries() {
         let path = Path::from(path).key(key);
-        if !is_valid(key) || !key.starts_with(char::is_alphabetic) {
+        if marks::LABELS.contains(&key) {
+            failures.add(
+                path,
+                "is a label with which the provider marks its own work: choose another key",
+            );
+        } else if !is_valid(key) || !key.starts_with(char::is_alphabetic) {
             failures.add(
                 path,
                 format!("is not a valid label key: use {rule}, starting with a letter"),

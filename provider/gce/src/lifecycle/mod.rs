@@ -1,6 +1,7 @@
 //! Check, Diff, Create, Read, Update and Delete, the same for every [`Kind`] of resource.
 //! docs/architecture.md has the laws that they keep, and a glossary.
 
+mod chores;
 mod claims;
 mod create;
 mod delete;
@@ -13,6 +14,7 @@ mod insert;
 mod kind;
 pub mod labels;
 mod look_ahead;
+pub mod marks;
 pub mod notes;
 mod now;
 mod ownership;
@@ -26,6 +28,8 @@ pub mod shared_list;
 mod spec;
 mod state;
 pub mod steps;
+mod stray_deletion;
+mod strays;
 pub mod ties;
 mod undo;
 mod update;
@@ -43,16 +47,18 @@ use pulumi_provider::diff::Plan;
 use pulumi_provider::provider::{Call, Checking, Edit, Failure, Live, Recorded, Resource};
 use pulumi_provider::{Model, Value, engine};
 
+use crate::cloud::Cloud;
 use crate::cloud::ledger::{Fact, Verb};
-use crate::cloud::{Cloud, journal};
 use crate::wire::id::{Id, placeholders};
+pub use chores::Chores;
 use handle::Reuse;
 pub use handle::{Handle, RELATED};
 use ids::given_part;
 use kind::capacity_of;
-pub use kind::{Capacity, Kind, Proof};
+pub use kind::{Capacity, Kind};
 use look_ahead::Successor;
 pub use look_ahead::Successors;
+pub use marks::Proof;
 use notes::Notes;
 pub use now::Now;
 pub use ownership::name_taken;
@@ -69,6 +75,9 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(30);
 pub struct Lifecycle {
     pub cloud: Arc<Cloud>,
     pub successors: Arc<Successors>,
+    pub chores: Arc<Chores>,
+    /// Every kind that is served.
+    pub kinds: fn() -> Vec<&'static dyn Kind>,
     pub kind: &'static dyn Kind,
 }
 
@@ -112,12 +121,7 @@ impl Lifecycle {
     fn journalled_name(&self, call: &Call, inputs: &Value) -> Option<String> {
         let mut unnamed = inputs.clone();
         unnamed.insert(self.kind.spec().naming?.property, Value::unknown());
-        let entry = notes::slot(
-            &self.new_handle(&unnamed).ok()?,
-            call,
-            journal::Call::Create,
-        )
-        .read()?;
+        let entry = notes::journalled_create(&self.new_handle(&unnamed).ok()?, call)?;
         // A service account's id ends in its address.
         Some(
             self.recorded_handle(&entry.id)
@@ -217,7 +221,7 @@ impl Resource for Lifecycle {
 
     fn preview_update(&self, call: &Call, edit: &Edit) -> Result<Value> {
         let handle = self.recorded_handle(&edit.old.id)?;
-        notes::refuse_emulated(&handle, &edit.old.state)?;
+        notes::admit(&handle, &edit.old.state)?;
         preview::update(
             &handle,
             edit,
@@ -241,24 +245,30 @@ impl Resource for Lifecycle {
             claims::note(&work.handle, call, Verb::Made);
         }
         if work.must_record {
+            notes::forget_delete(&work.handle, call);
             Box::pin(ties::order_repairs(&work.handle)).await;
         }
-        Box::pin(work.conclude(result, "creating")).await
+        Box::pin(work.conclude(result, "creating", &self.chores)).await
     }
 
     async fn update(&self, call: &Call, edit: &Edit) -> Result<Live, Failure> {
         let handle = self.recorded_handle(&edit.old.id)?;
-        notes::refuse_emulated(&handle, &edit.old.state)?;
+        notes::admit(&handle, &edit.old.state)?;
         let mut work = Work::to_update(handle, call, edit);
         let result = watched(
             &self.cloud,
             call,
             "updating",
             capacity_of(self.kind).extra_timeout(&edit.inputs),
-            Box::pin(work.update()),
+            Box::pin(work.update(call)),
         )
         .await;
-        Box::pin(work.conclude(result, "updating")).await
+        claims::note(&work.handle, call, Verb::Updated);
+        if work.is_recreating() && result.is_ok() {
+            claims::note(&work.handle, call, Verb::Made);
+            Box::pin(ties::order_repairs(&work.handle)).await;
+        }
+        Box::pin(work.conclude(result, "updating", &self.chores)).await
     }
 
     async fn read(&self, call: &Call, recorded: &Recorded) -> Result<Option<Recorded>> {
@@ -266,20 +276,16 @@ impl Resource for Lifecycle {
         if !recorded.is_look_up() && Notes::of(&recorded.state).unfinished.is_none() {
             handle.reuse = Reuse::Listing;
         }
-        notes::refuse_emulated(&handle, &recorded.state)?;
-        let found = call.bounded(read(&handle, call, recorded)).await;
+        notes::admit(&handle, &recorded.state)?;
+        let found = call
+            .bounded(read(&handle, call, recorded, &self.chores))
+            .await;
         found.with_context(|| format!("reading {handle}"))
     }
 
     async fn delete(&self, call: &Call, recorded: &Recorded) -> Result<()> {
         let handle = self.recorded_handle(&recorded.id)?;
-        Box::pin(delete::through_gate(
-            handle,
-            call,
-            recorded,
-            &self.successors,
-        ))
-        .await
+        Box::pin(delete::through_gate(self, handle, call, recorded)).await
     }
 
     fn refreshes_before_update(&self, state: &Value) -> bool {

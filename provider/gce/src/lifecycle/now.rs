@@ -1,22 +1,24 @@
 //! The latest read of a resource, which is all that a step can see, and waiting for it to change.
 
 use anyhow::{Result, anyhow};
-use google_client::poll_until;
+use google_client::error::is_404;
+use google_client::{LAG, poll_until};
 use pulumi_provider::diff::{Plan, Properties, satisfied};
 use pulumi_provider::model::Field;
 use pulumi_provider::value::NULL;
 use pulumi_provider::{Value, outputs};
 use serde_json::Value as Json;
+use tokio::time::Instant;
 
 use super::handle::Reuse;
 use super::identity::Namesake;
 use super::kind::capacity_of;
-use super::{Handle, RELATED, Work, notes, planning, state};
+use super::{Handle, RELATED, Work, marks, notes, planning, state};
 use crate::wire;
 
 /// A read that no write of ours has followed.
 pub(super) struct Reading {
-    raw: Json,
+    pub raw: Json,
     /// The state before it is shaped into outputs.
     pub observed: Value,
     pub props: Properties,
@@ -79,6 +81,11 @@ impl std::fmt::Display for Gone {
             false => "it no longer exists: run `pulumi refresh`, and the next update makes it anew",
         })
     }
+}
+
+/// Whether a read may not yet show the write that ended then.
+pub(super) fn may_lag(written_at: Option<Instant>) -> bool {
+    written_at.is_some_and(|time| time.elapsed() < LAG)
 }
 
 impl Work<'_> {
@@ -167,9 +174,26 @@ impl Work<'_> {
         let related: Option<Json> = related.and_then(|text| serde_json::from_str(&text).ok());
         let mut handle = self.handle.clone();
         handle.reuse = related.as_ref().map_or(self.handle.reuse, Reuse::Related);
-        let Some(raw) = handle.fetch().await? else {
+        let found = poll_until((&handle, self.written_at), |(handle, written_at)| {
+            Box::pin(async move {
+                let found = handle.fetch().await;
+                let is_missing = found.as_ref().map_or_else(is_404, Option::is_none);
+                (!(is_missing && may_lag(*written_at)))
+                    .then_some(found)
+                    .transpose()
+            })
+        });
+        let Some(raw) = found.await? else {
             return Ok(false);
         };
+        if self
+            .identity
+            .take_if(|ours| ours.excludes(&raw) && marks::on(&raw) == Some(&self.mark))
+            .is_some()
+        {
+            // An interrupted run made it again.
+            self.is_resumed = true;
+        }
         if self
             .identity
             .as_ref()
@@ -177,6 +201,13 @@ impl Work<'_> {
         {
             notes::trust_absence(&handle, &self.edit.old.state)?;
             return Err(anyhow!(Namesake));
+        }
+        if let Some(owed) =
+            marks::owed_power_state(&raw).filter(|_| self.written_at.is_none() && !self.is_delete)
+        {
+            let unfinished = self.unfinished.get_or_insert_default();
+            unfinished.power_state.get_or_insert(owed.into());
+            (self.is_resumed, self.must_record) = (true, true);
         }
         let prior = match self.state.is_null() {
             true => state::as_applied(&handle, &self.to_insert, &NULL),

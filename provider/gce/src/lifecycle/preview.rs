@@ -6,7 +6,7 @@ use pulumi_provider::model::{Effect, Field, Source};
 use pulumi_provider::provider::Edit;
 use pulumi_provider::{Value, outputs};
 
-use super::notes::{self, Unfinished};
+use super::notes::{self, Notes, Unfinished};
 use super::{Handle, planning, state};
 use crate::wire;
 
@@ -29,6 +29,7 @@ pub fn update(handle: &Handle, edit: &Edit, unfinished: Option<&Unfinished>) -> 
     };
     // An interrupted run may have changed more than the recorded state shows. So only what the program says is
     // known, and what no update can change.
+    let may_be_new = unfinished.create || unfinished.delete_request_id.is_some();
     let mut outputs = match unfinished.recreate {
         true => predict(
             handle,
@@ -39,7 +40,7 @@ pub fn update(handle: &Handle, edit: &Edit, unfinished: Option<&Unfinished>) -> 
     };
     for field in &handle.model().fields {
         let name = field.name.as_str();
-        let is_stable = follows_from_id(field) || (!unfinished.create && is_fixed_for_life(field));
+        let is_stable = follows_from_id(field) || (!may_be_new && is_fixed_for_life(field));
         if ["effectiveLabels", "pulumiLabels"].contains(&name) {
             outputs.insert(name, Value::unknown());
         } else if is_stable && outputs[name].is_unknown() && predicted[name].is_set() {
@@ -67,10 +68,11 @@ fn is_fixed_for_life(field: &Field) -> bool {
 fn predict(handle: &Handle, props: &Properties, plan: &Plan) -> Value {
     let mut outputs = outputs::predict(&handle.model().fields, &props.desired, &props.state);
     outputs.insert(notes::KEY, &props.state[notes::KEY]);
-    if handle.model().has("labelFingerprint")
-        && (plan.touches("labels") || plan.touches("pulumiLabels"))
-    {
-        outputs.insert("labelFingerprint", Value::unknown());
+    let is_outdated = plan.touches("labels")
+        || plan.touches("pulumiLabels")
+        || Notes::of(&props.state).stale_fingerprint;
+    if handle.model().has(state::FINGERPRINT) && is_outdated {
+        outputs.insert(state::FINGERPRINT, Value::unknown());
     }
     handle.kind.predict(props, plan, &mut outputs);
     let applied = state::as_applied(handle, &props.desired, &props.state);

@@ -40,14 +40,24 @@ impl Work<'_> {
     /// The insert ends in `converge`, which calls this, so the future's type has to be named.
     pub(super) fn recreate(&mut self) -> Pin<Box<dyn Future<Output = Result<()>> + Send + '_>> {
         Box::pin(async {
-            if !self.handle.cloud.config.read_only {
-                self.entry.recreate = true;
-                self.slot.write(self.entry.clone()).await;
-                self.unfinished.get_or_insert_default().recreate = true;
-                self.track_create(Vec::new(), true);
-            }
+            self.begin_recreate().await;
             self.delete_until_gone().await?;
             self.insert().await
         })
+    }
+
+    /// For a resource that an interrupted run deleted, and that the program still has.
+    pub(super) async fn make_again(&mut self) -> Result<()> {
+        self.begin_recreate().await;
+        Box::pin(self.insert()).await
+    }
+
+    async fn begin_recreate(&mut self) {
+        if !self.handle.cloud.config.read_only {
+            (self.entry.recreate, self.entry.delete_request_id) = (true, None);
+            self.slot.write(self.entry.clone()).await;
+            self.unfinished.get_or_insert_default().recreate = true;
+            self.track_create(Vec::new(), true);
+        }
     }
 }

@@ -6,14 +6,31 @@ use pulumi_provider::{Value, engine, outputs};
 use serde_json::{Value as Json, json};
 
 use super::notes::Notes;
-use super::{Handle, identity, labels, peer_state};
+use super::{Handle, identity, labels, marks, peer_state};
 use crate::cloud::Role;
+
+pub(super) const FINGERPRINT: &str = "labelFingerprint";
 
 /// What Google reports of the resource.
 pub async fn read(handle: &Handle<'_>, raw: &Json, prior: &Value) -> Result<Value> {
-    let mut state = handle.kind.read_state(handle, raw, prior).await?;
+    let mut state = handle
+        .kind
+        .read_state(handle, &marks::without(raw), prior)
+        .await?;
     let earlier = Notes::of(prior);
+    // A fingerprint follows from the labels, so the one from before a mark holds again after it.
+    let is_marked = marks::has_label(raw) && state[FINGERPRINT].is_set();
+    let is_restored = is_marked
+        && prior[FINGERPRINT].is_set()
+        && !earlier.stale_fingerprint
+        && state["labels"]
+            .entries()
+            .eq(prior["effectiveLabels"].entries());
+    if is_restored {
+        state.insert(FINGERPRINT, &prior[FINGERPRINT]);
+    }
     Notes::edit(&mut state, |notes| {
+        notes.stale_fingerprint = is_marked && !is_restored;
         notes.identity = identity::to_note(handle, raw);
         notes.emulator = earlier.emulator;
         notes.unfinished = earlier.unfinished;

@@ -7,7 +7,7 @@ use pulumi_provider::model::{Effect, Field};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::{Now, Work};
+use super::{Now, Work, marks};
 use crate::wire;
 
 #[derive(Clone, Copy, Serialize, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,8 +54,11 @@ pub fn due(now: &Now, step: impl Serialize) -> Vec<Field> {
 
 /// For the resource at `link`, whose JSON is `raw`.
 pub fn set_labels(link: &str, raw: &Json, labels: &Value) -> Option<Request> {
-    let has_them = labels.entries().eq(Value::from(&raw["labels"]).entries());
-    let body = json!({ "labels": labels.to_json(), "labelFingerprint": raw["labelFingerprint"] });
+    let labels = marks::kept_among(raw, labels.to_json());
+    let has_them = Value::from(&labels)
+        .entries()
+        .eq(Value::from(&raw["labels"]).entries());
+    let body = json!({ "labels": labels, "labelFingerprint": raw["labelFingerprint"] });
     (!has_them).then(|| Request::post(Api::Compute, &format!("{link}/setLabels")).body(body))
 }
 

@@ -84,6 +84,8 @@ pub(super) fn review(
         match &tie {
             Tie::Uses { holder, .. } if !is_wanted => note(Verb::GivenUp, &tie, holder),
             _ if plan.replaces() => {}
+            // The run that took it off may have died on another machine.
+            Tie::Uses { .. } => is_detached |= !is_probe && ledger.says(Verb::Made, target),
             Tie::Needs(_) if is_probe && !is_wanted && is_being_replaced(handle, target) => plan.warnings.push(format!(
                 "{} cannot be deleted while {handle} uses it, so deleting it before its replacement will fail: move {handle} away first, or let the two exist side by side",
                 last_segment(target)

@@ -1,14 +1,17 @@
 //! Bringing a resource that exists to what the program declares.
 
 use anyhow::{Result, ensure};
-use pulumi_provider::diff::Change;
+use google_client::Api;
+use pulumi_provider::diff::{Change, Plan};
 use pulumi_provider::engine;
 use pulumi_provider::model::Effect;
+use pulumi_provider::provider::Call;
 
-use super::{Work, planning, recreate, state};
+use super::delete::await_delete;
+use super::{Work, notes, planning, recreate, state, strays};
 
 impl Work<'_> {
-    pub(super) async fn update(&mut self) -> Result<()> {
+    pub(super) async fn update(&mut self, call: &Call) -> Result<()> {
         let _alone = self.lock().await;
         let (props, previewed) = planning::compare(&self.handle, &self.edit, &self.edit.old.state);
         if previewed.touches("project") {
@@ -24,9 +27,20 @@ impl Work<'_> {
             return Ok(());
         }
         drop(props);
+        let unfinished = self.unfinished.clone().unwrap_or_default();
+        if unfinished.has_stray {
+            Box::pin(self.delete_strays(call)).await?;
+        }
+        if let Some(request_id) = &unfinished.delete_request_id
+            && Box::pin(await_delete(&self.handle, request_id)).await?
+        {
+            notes::trust_absence(&self.handle, &self.state)?;
+            return self.make_again().await;
+        }
         if self.is_creating() {
             return Box::pin(self.resume_create()).await;
         }
+        Box::pin(self.notice_interrupted_run(&previewed)).await?;
         // Drift that the preview did not show is left for the next one, and never stops a VM.
         let is_resumed = self.is_resumed;
         let may_stop = self.power_state_to_restore().is_some()
@@ -36,6 +50,27 @@ impl Work<'_> {
                 && (may_stop || !change.effect.stops())
         })
         .await
+    }
+
+    /// On a new machine, only the cloud shows that a run died: by its mark on a VM, or by its writes in Google's log.
+    async fn notice_interrupted_run(&mut self, previewed: &Plan) -> Result<()> {
+        if !self.is_resumed {
+            self.settled().await?;
+            let (_, plan) = planning::with_plan(&self.handle, self.props());
+            if (plan.changes.iter()).all(|change| previewed.touches(change.path.property())) {
+                return Ok(());
+            }
+        }
+        if self.handle.spec().api == Api::Compute {
+            self.is_resumed |=
+                strays::await_unrecorded_update(&self.handle, &self.update_mark).await?;
+        }
+        if self.is_resumed {
+            strays::await_operations(&self.handle).await?;
+            self.expect_change();
+            self.settled().await?;
+        }
+        Ok(())
     }
 
     async fn confirm_project(&self, project: &str) -> Result<()> {

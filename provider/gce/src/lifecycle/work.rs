@@ -4,18 +4,22 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use pulumi_provider::Value;
+use google_client::error::{Cause, cause_of};
+use google_client::{Retries, new_request_id};
 use pulumi_provider::diff::Plan;
 use pulumi_provider::provider::{Call, Edit, Failure, Interrupted, Live, Recorded};
 use pulumi_provider::value::NULL;
+use pulumi_provider::{Value, engine};
 use tokio::sync::OwnedMutexGuard;
+use tokio::time::Instant;
 
+use super::chores::{Chores, Unmarking};
 use super::handle::Reuse;
 use super::identity::Identity;
 use super::notes::{self, Notes, Unfinished};
 use super::now::Reading;
 use super::undo::Undo;
-use super::{Handle, peer_state, planning, state};
+use super::{Handle, marks, peer_state, planning, state};
 use crate::cloud::journal::{self, Entry, Slot};
 
 /// How long a last read may delay the answer to a failure, and to an interruption.
@@ -45,6 +49,19 @@ pub struct Work<'a> {
     pub(super) is_resumed: bool,
     /// Whether a create must stay in the zone where its predecessor landed.
     pub(super) is_pinned: bool,
+    /// What marks an unfinished create of this URN.
+    pub(super) mark: String,
+    /// How the `requestId` of any other write begins.
+    pub(super) update_mark: String,
+    /// That of the last insert.
+    pub(super) request_id: Option<String>,
+    /// The link of the insert's operation, where that is the mark.
+    pub(super) logged_insert: Option<String>,
+    /// Whether this call has marked the VM for a restart.
+    has_marked_restart: bool,
+    /// When a write last succeeded after which the resource must exist.
+    pub(super) written_at: Option<Instant>,
+    pub(super) is_delete: bool,
     /// What the journal is told.
     pub(super) entry: Entry,
     pub(super) unfinished: Option<Unfinished>,
@@ -55,10 +72,27 @@ pub struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
-    fn new(handle: Handle<'a>, slot: Slot, edit: Edit, unfinished: Option<Unfinished>) -> Work<'a> {
+    fn new(
+        handle: Handle<'a>,
+        call: &Call,
+        of: journal::Call,
+        edit: Edit,
+        unfinished: Option<Unfinished>,
+    ) -> Work<'a> {
         let creates =
             edit.old.state.is_null() || unfinished.as_ref().is_some_and(|work| work.create);
+        let slot = notes::slot(&handle, call, of);
+        // What a dead run owes must outlive the death of this one.
+        let earlier = notes::journalled_update(&handle, call, &edit.old.state)
+            .filter(|_| !edit.old.state.is_null());
         Work {
+            mark: marks::of(&handle, &call.urn),
+            update_mark: marks::of_update(&call.urn, &edit.old.state),
+            request_id: None,
+            logged_insert: None,
+            has_marked_restart: false,
+            written_at: None,
+            is_delete: false,
             plan: Plan::default(),
             to_insert: match creates {
                 true => planning::to_create(&handle, &edit.inputs).desired,
@@ -68,12 +102,13 @@ impl<'a> Work<'a> {
             related: None,
             undos: Vec::new(),
             identity: None,
-            is_resumed: unfinished.is_some(),
+            is_resumed: unfinished.is_some() || earlier.is_some(),
             is_pinned: false,
             has_write_in_doubt: false,
             entry: Entry {
                 id: handle.link(),
-                ..Entry::default()
+                answered: None,
+                ..earlier.unwrap_or_default()
             },
             state: edit.old.state.clone(),
             must_record: false,
@@ -90,27 +125,43 @@ impl<'a> Work<'a> {
             inputs: inputs.clone(),
             state: Value::default(),
         };
-        let slot = notes::slot(&handle, call, journal::Call::Create);
-        Work::new(handle, slot, unedited(nothing_yet), None)
+        Work::new(
+            handle,
+            call,
+            journal::Call::Create,
+            unedited(nothing_yet),
+            None,
+        )
     }
 
     pub(super) fn to_update(handle: Handle<'a>, call: &Call, edit: &Edit) -> Work<'a> {
         let unfinished = notes::unfinished(&handle, call, &edit.old.state);
-        let slot = notes::slot(&handle, call, journal::Call::Update);
         let identity = Identity::recorded(&handle, call, &edit.old.state);
         Work {
             identity,
-            ..Work::new(handle, slot, edit.clone(), unfinished)
+            ..Work::new(
+                handle,
+                call,
+                journal::Call::Update,
+                edit.clone(),
+                unfinished,
+            )
         }
     }
 
     pub(super) fn to_delete(mut handle: Handle<'a>, call: &Call, recorded: &Recorded) -> Work<'a> {
-        let slot = notes::slot(&handle, call, journal::Call::Update);
         let identity = Identity::recorded(&handle, call, &recorded.state);
         handle.reuse = Reuse::NothingRelated;
         Work {
+            is_delete: true,
             identity,
-            ..Work::new(handle, slot, unedited(recorded.clone()), None)
+            ..Work::new(
+                handle,
+                call,
+                journal::Call::Update,
+                unedited(recorded.clone()),
+                None,
+            )
         }
     }
 
@@ -129,13 +180,42 @@ impl<'a> Work<'a> {
         self.unfinished.as_ref()?.power_state.as_deref()
     }
 
-    /// Records, before a stop, the power state to come back to; or with `None` that it was reached.
-    pub async fn set_power_state_to_restore(&mut self, power_state: Option<&str>) {
-        self.unfinished.get_or_insert_default().power_state = power_state.map(String::from);
-        if power_state.is_some() && !self.handle.cloud.config.read_only {
-            self.entry.power_state = power_state.map(String::from);
-            self.slot.write(self.entry.clone()).await;
+    /// Records, before a stop, the power state to come back to: in state, in the journal and on the VM.
+    pub async fn owe_power_state(&mut self, power_state: &str) -> Result<()> {
+        if self.handle.cloud.config.read_only {
+            return Ok(());
         }
+        self.entry.power_state = Some(power_state.into());
+        self.slot.write(self.entry.clone()).await;
+        self.must_record = true;
+        let (client, mut retries) = (self.handle.client(), Retries::default());
+        loop {
+            let now = self.now().await?;
+            let marking = marks::before_stop(now.handle, now.raw, power_state);
+            self.unfinished.get_or_insert_default().power_state = Some(power_state.into());
+            let Some(request) = marking else {
+                return Ok(());
+            };
+            self.has_marked_restart = true;
+            // Google finishes what it has accepted, so the stop need not wait.
+            match client.begin(request, &new_request_id()).await {
+                Err(error) if client.pause_before_rebuild(&mut retries, &error).await => {
+                    self.expect_own_change()
+                }
+                Err(error) if cause_of(&error) == Some(Cause::Permission) => {
+                    engine::warn(format!(
+                        "{} cannot be marked for its restart: {error:#}. If this run is killed, only this machine knows to start it",
+                        self.handle
+                    ));
+                    return Ok(());
+                }
+                result => return result.map(drop).context("marking it for its restart"),
+            }
+        }
+    }
+
+    pub fn note_power_state_restored(&mut self) {
+        self.unfinished.get_or_insert_default().power_state = None;
     }
 
     /// The resource has just been made, so nothing that was seen of it before still holds.
@@ -158,11 +238,12 @@ impl<'a> Work<'a> {
         mut self,
         result: Result<()>,
         doing: &str,
+        chores: &Chores,
     ) -> Result<Live, Failure> {
         let error = match result.with_context(|| format!("{doing} {}", self.handle)) {
             Ok(()) => {
                 self.unfinished = None;
-                return Ok(self.into_live());
+                return Ok(self.into_live(chores));
             }
             Err(error) if !self.must_record => return Err(error.into()),
             Err(error) => error,
@@ -196,11 +277,40 @@ impl<'a> Work<'a> {
         };
         Err(Failure {
             error: anyhow::anyhow!("{error:#}{hint}"),
-            partial: Some(self.into_live()),
+            partial: Some(self.into_live(chores)),
         })
     }
 
-    fn into_live(mut self) -> Live {
+    /// The engine may yet die before it records the answer, so the entry stays for a little longer.
+    pub(super) fn close_journal(&mut self, chores: &Chores) {
+        let mut slot = std::mem::take(&mut self.slot);
+        if !slot.is_held() {
+            return slot.clear();
+        }
+        slot.release(Entry {
+            answered: Some(self.update_mark.clone()),
+            ..self.entry.clone()
+        });
+        chores.clear(slot);
+    }
+
+    fn into_live(mut self, chores: &Chores) -> Live {
+        // While an insert is under way or unproven, the mark is still needed.
+        let is_proven = self
+            .unfinished
+            .as_ref()
+            .is_none_or(|work| work.request_ids.is_empty());
+        if let Some(Reading { raw, .. }) = &self.latest
+            && is_proven
+            && (self.unfinished.is_none() || !self.handle.kind.is_busy(raw))
+        {
+            let unmarking = Unmarking {
+                must_look: self.has_marked_restart && !marks::has_label(raw),
+                keeps_restart: self.power_state_to_restore().is_some(),
+                operation: self.logged_insert.clone(),
+            };
+            chores.unmark(&self.handle, raw, unmarking);
+        }
         if self.state.is_null() {
             self.state = self.to_insert.clone();
             let applied = state::as_applied(&self.handle, &self.to_insert, &NULL);
@@ -209,10 +319,10 @@ impl<'a> Work<'a> {
         let is_marked = self.is_marked_emulated();
         Notes::edit(&mut self.state, |notes| {
             notes.emulator = is_marked;
-            notes.unfinished = self.unfinished;
+            notes.unfinished = self.unfinished.take();
         });
         peer_state::keep_readable(&mut self.state, &self.edit.old.state);
-        self.slot.clear();
+        self.close_journal(chores);
         notes::repair_slot(&self.handle, &notes::repair_key(&self.handle, &self.state)).clear();
         Live {
             id: self.handle.link(),

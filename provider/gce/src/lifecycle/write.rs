@@ -1,15 +1,18 @@
 //! The one way to change a resource that exists.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use google_client::error::{Cause, LostOperation, OutcomeUnknown, cause_of};
-use google_client::{Api, Request, Retries, new_request_id, poll_until};
+use google_client::{Api, Request, Retries, poll_until};
 use pulumi_provider::engine;
 use serde_json::Value as Json;
+use tokio::time::Instant;
 
+use super::now::may_lag;
 use super::undo::{Reverse, Undo};
-use super::{Now, Work};
+use super::{Now, Work, marks};
 
 /// How long to watch a resource for the effect of an operation that cannot be followed.
 const LOST_OPERATION_TIME: Duration = Duration::from_secs(30);
@@ -114,7 +117,13 @@ impl Work<'_> {
             // The reverse is listed first, as even a failed request may have had its effect.
             self.undos.truncate(earlier_undos);
             self.undos.extend(undo);
-            let Err(error) = self.attempt(request).await else {
+            let before = self.digest();
+            let Err(error) = self.attempt(request, source).await else {
+                if matches!(source, Source::Own(_)) && !self.is_delete {
+                    self.written_at = Some(Instant::now());
+                    // The next step fails on its own read, if this one does.
+                    let _ = self.outwait_lag(source, before).await;
+                }
                 break;
             };
             if client.pause_before_rebuild(&mut retries, &error).await {
@@ -153,14 +162,46 @@ impl Work<'_> {
         })
     }
 
-    async fn attempt(&mut self, request: Request) -> Result<()> {
-        self.must_record = !self.handle.cloud.config.read_only;
+    fn digest(&self) -> Option<u64> {
+        let raw = &self.latest.as_ref()?.raw;
+        Some(BuildHasherDefault::<DefaultHasher>::default().hash_one(raw))
+    }
+
+    /// Reads until Google no longer gives the answer from before the write.
+    async fn outwait_lag(&mut self, source: Source<'_>, before: Option<u64>) -> Result<()> {
+        poll_until((self, source), |(work, source)| {
+            Box::pin(async move {
+                let is_old = work.build(*source).await?.is_some() && work.digest() == before;
+                if !(is_old && may_lag(work.written_at)) {
+                    return Ok(Some(()));
+                }
+                work.expect_change();
+                Ok(None)
+            })
+        })
+        .await
+    }
+
+    async fn attempt(&mut self, request: Request, source: Source<'_>) -> Result<()> {
+        let request_id = marks::request_id(&self.update_mark);
+        let may_write = !self.handle.cloud.config.read_only;
+        let may_remove = self.is_delete && !matches!(source, Source::Holder(..));
+        if may_remove {
+            self.entry.delete_request_id = Some(request_id.clone());
+        }
+        if matches!(source, Source::Nothing(_)) {
+            self.written_at = None;
+        }
+        if may_write && self.slot.is_kept() && (may_remove || !self.slot.is_held()) {
+            self.slot.write(self.entry.clone()).await;
+        }
+        self.must_record = may_write;
         match request.is_about(&self.handle.link()) {
             true => self.expect_own_change(),
             false => self.expect_change(),
         }
         let client = self.handle.client();
-        let operation = client.begin(request, &new_request_id()).await?;
+        let operation = client.begin(request, &request_id).await?;
         client
             .finish(operation)
             .await?

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Once};
 
 use anyhow::Result;
+use async_trait::async_trait;
 use google_client::Environment;
 use pulumi_provider::check::Failures;
 use pulumi_provider::component::Component;
@@ -17,8 +18,8 @@ use pulumi_provider::{Model, Value, engine};
 
 use crate::cloud::config::Config;
 use crate::cloud::{Cloud, Role};
-use crate::lifecycle::{Lifecycle, Successors, labels, plain_model};
-use crate::resources::kind_of;
+use crate::lifecycle::{Chores, Lifecycle, Successors, labels, plain_model};
+use crate::resources::{kind_of, kinds};
 use crate::{components, functions};
 use official::Official;
 
@@ -82,9 +83,11 @@ impl Provider for Gce {
             &self.project_directory,
             engine_address,
         )?;
+        let cloud = Arc::new(cloud);
         Ok(Arc::new(Configured {
-            cloud: cloud.into(),
+            chores: Chores::new(cloud.clone()).into(),
             successors: Arc::default(),
+            cloud,
         }))
     }
 
@@ -120,16 +123,24 @@ impl Provider for Gce {
 struct Configured {
     cloud: Arc<Cloud>,
     successors: Arc<Successors>,
+    chores: Arc<Chores>,
 }
 
+#[async_trait]
 impl Package for Configured {
     fn resource(self: Arc<Self>, token: &str) -> Option<Box<dyn Resource>> {
         let kind = kind_of(token)?;
         Some(Box::new(Lifecycle {
             cloud: self.cloud.clone(),
             successors: self.successors.clone(),
+            chores: self.chores.clone(),
+            kinds: || kinds().collect(),
             kind,
         }))
+    }
+
+    async fn close(&self) {
+        self.chores.finish().await;
     }
 
     fn component(&self, token: &str) -> Option<&'static Component> {

@@ -10,6 +10,7 @@ mod resources;
 mod sealing;
 
 use std::sync::{Arc, RwLock};
+use std::time::Duration;
 
 use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
 use rpc::resource_provider_server::{ResourceProvider, ResourceProviderServer};
@@ -24,6 +25,9 @@ use crate::provider::{Package, Provider, token_of};
 use crate::secrets::Secrets;
 use delegate::Delegate;
 use limits::{MAX_MESSAGE_BYTES, MAX_OWN_MESSAGE_BYTES};
+
+/// The engine gives Cancel five seconds.
+const CANCEL_TIME: Duration = Duration::from_secs(4);
 
 /// Serves until `end`, and then stops any plugin that it started.
 pub async fn serve(
@@ -159,10 +163,13 @@ impl ResourceProvider for Server {
     }
 
     async fn cancel(&self, _: Request<()>) -> Reply<()> {
-        if let Ok(run) = self.configured() {
-            run.cancelled.cancel();
-        }
-        self.delegate.cancel().await;
+        let own = async {
+            if let Ok(run) = self.configured() {
+                run.cancelled.cancel();
+                let _ = tokio::time::timeout(CANCEL_TIME, run.package.close()).await;
+            }
+        };
+        tokio::join!(own, self.delegate.cancel());
         Ok(Response::new(()))
     }
 

@@ -16,11 +16,9 @@ use tonic::transport::Channel;
 use tonic::{Code, Request, Response, Status};
 
 use super::sealing::{self, Carries};
-use super::{MAX_MESSAGE_BYTES, rpc};
+use super::{CANCEL_TIME, MAX_MESSAGE_BYTES, rpc};
 
 const START_TIME: Duration = Duration::from_secs(60);
-/// The engine gives our own Cancel five seconds.
-const CANCEL_TIME: Duration = Duration::from_secs(4);
 /// A connection breaks a moment before its process is seen to be gone.
 const EXIT_TIME: Duration = Duration::from_secs(1);
 

@@ -103,7 +103,7 @@ impl Swept for Vm {
         cloud.names(&format!("zones/{ZONE}/instances")).await.len()
     }
 
-    async fn verify(&self, vm: &Resource, kept_journal: bool) {
+    async fn verify(&self, vm: &Resource) {
         let inputs = &vm.program.inputs;
         let declared: Vec<&str> = inputs["attachedDisks"]
             .items()
@@ -124,13 +124,8 @@ impl Swept for Vm {
             for name in declared {
                 assert_says!(actual["disks"], format!("/disks/{name}"));
             }
-            // Without the journal nothing says that a stopped VM was running.
             let wanted = inputs["desiredStatus"].text().unwrap_or("RUNNING");
-            assert!(
-                actual["status"] == wanted || !kept_journal,
-                "left {}",
-                actual["status"]
-            );
+            assert_eq!(actual["status"], wanted);
         }
     }
 
@@ -170,7 +165,7 @@ impl Swept for Tpu {
         cloud.names("locations/us-central1-c/nodes").await.len()
     }
 
-    async fn verify(&self, node: &Resource, kept_journal: bool) {
+    async fn verify(&self, node: &Resource) {
         assert_eq!(
             node.cloud.names("zones/us-central1-c/disks").await,
             ["data"]
@@ -178,11 +173,10 @@ impl Swept for Tpu {
         if node.exists() {
             let actual = node.actual().await;
             assert_says!(actual["dataDisks"], "/disks/data");
-            // Without the journal nothing says that a repair has yet to be waited for.
             let wanted = node.program.inputs["desiredStatus"]
                 .text()
                 .unwrap_or("READY");
-            assert!(actual["state"] == wanted || (!kept_journal && actual["state"] == "CREATING"));
+            assert_eq!(actual["state"], wanted);
         }
     }
 
@@ -219,7 +213,7 @@ impl Swept for FallingBack {
         occupied(cloud).await.len()
     }
 
-    async fn verify(&self, machine: &Resource, _kept_journal: bool) {
+    async fn verify(&self, machine: &Resource) {
         assert_eq!(machine.output("zone"), ZONES[2]);
         for zone in &ZONES[..2] {
             assert_eq!(
@@ -262,7 +256,7 @@ impl Swept for Queued {
             .len()
     }
 
-    async fn verify(&self, request: &Resource, _kept_journal: bool) {
+    async fn verify(&self, request: &Resource) {
         let tracked = request.stored.state["nodes"]
             .items()
             .iter()

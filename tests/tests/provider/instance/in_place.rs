@@ -14,12 +14,14 @@ async fn a_create_takes_one_insert_and_no_polling() {
         .map(|r| r["method"].clone())
         .collect();
     let expected = [
+        "instances.aggregatedList",
         "images.get",
         "images.getFromFamily",
         "instances.insert",
         "zoneOperations.wait",
         "instances.get",
         "disks.get",
+        "instances.setLabels",
     ];
     assert_eq!(methods, expected.map(|method| format!("compute.{method}")));
     assert_eq!(vm.output("currentStatus"), "RUNNING");

@@ -51,6 +51,7 @@ async fn a_stop_makes_an_ephemeral_address_unknown_but_not_a_reserved_one() {
     let cloud = Cloud::start().await;
     let nat_ip = "networkInterfaces[0].accessConfigs[0].natIp";
     let mut vm = cloud.create(with_external_address()).await;
+    vm.refresh().await.unwrap();
     let before = vm.output(nat_ip);
     let preview = vm.set("machineType", "e2-small").up().await.unwrap();
     assert_eq!(

@@ -101,7 +101,9 @@ async fn labels_that_the_insert_did_not_set_are_set_after_it() {
     let mut ip =
         cloud.declare(address().with_all(&json!({ "name": "front", "labels.team": "ml" })));
     // The run is stopped after its insert, so that the labels can be taken off as if they were ignored.
-    cloud.fault(json!({ "kind": "hangAfter" })).await;
+    cloud
+        .fault(json!({ "kind": "hangAfter", "method": "compute.addresses.insert" }))
+        .await;
     assert!(ip.killed(async |ip, run| ip.up_in(run).await).await);
     cloud.clear_faults().await;
     tokio::time::sleep(std::time::Duration::from_secs(1)).await;

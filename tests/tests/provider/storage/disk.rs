@@ -214,7 +214,7 @@ async fn a_snapshot_is_taken_first_under_the_disks_key_and_a_failed_one_keeps_th
     let mut data = cloud.create(disk().with_all(&saved)).await;
     let hash = data.output("diskEncryptionKey.sha256");
     cloud
-        .fault(json!({ "kind": "failOperation", "skip": 1 }))
+        .fault(json!({ "kind": "failOperation", "method": "compute.snapshots.insert" }))
         .await;
     assert_says!(
         data.destroy().await.unwrap_err(),

@@ -207,7 +207,8 @@ async fn a_long_create_is_noticed_promptly_with_few_calls_and_shows_progress() {
     let length = Duration::from_secs(300);
     let cloud = Cloud::with_operation_time(length).await;
     let started = tokio::time::Instant::now();
-    cloud.declare(tpu()).up().await.unwrap();
+    let run = Run::start(&cloud).await.unwrap();
+    cloud.declare(tpu()).up_in(&run).await.unwrap();
     assert!(started.elapsed() < length + length / 20);
     assert!(cloud.requests().await.len() < 120);
     assert_says!(cloud.take_log(), "still creating after 4m 30s");

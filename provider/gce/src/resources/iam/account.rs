@@ -179,7 +179,7 @@ impl Kind for AccountKind {
     fn proof(&self, desired: &Value) -> Proof {
         match desired["createIgnoreAlreadyExists"].is_true() {
             true => Proof::Needless,
-            false => Proof::Absence,
+            false => Proof::Description,
         }
     }
 

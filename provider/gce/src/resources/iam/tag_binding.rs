@@ -209,7 +209,7 @@ impl Kind for TagBindingKind {
     }
 
     fn proof(&self, _desired: &Value) -> Proof {
-        Proof::Absence
+        Proof::None
     }
 
     async fn insert_request(&self, handle: &Handle<'_>, _desired: &Value) -> Result<Request> {

@@ -239,7 +239,7 @@ impl Kind for V2VmKind {
     }
 
     fn proof(&self, _desired: &Value) -> Proof {
-        Proof::Replay
+        Proof::Label
     }
 
     async fn insert_request(&self, handle: &Handle<'_>, desired: &Value) -> Result<Request> {

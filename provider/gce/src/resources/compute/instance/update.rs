@@ -102,7 +102,7 @@ pub async fn apply(work: &mut Work<'_>) -> Result<()> {
         return Err(Box::pin(recover(work, &wanted, error)).await);
     }
     work.commit();
-    work.set_power_state_to_restore(None).await;
+    work.note_power_state_restored();
     if wanted == RUNNING {
         Box::pin(startup::watch(work)).await?;
     }
@@ -116,7 +116,7 @@ async fn change(work: &mut Work<'_>, stages: &Stages, wanted: &str) -> Result<()
         Box::pin(shared_list::remove_dropped(work, Attachments::Data)).await?;
     }
     if !stages.while_stopped.is_empty() {
-        work.set_power_state_to_restore(Some(wanted)).await;
+        Box::pin(work.owe_power_state(wanted)).await?;
         power::set(work, TERMINATED).await?;
         run_all(work, &stages.while_stopped).await?;
     }
@@ -147,7 +147,7 @@ async fn recover(work: &mut Work<'_>, wanted: &str, error: anyhow::Error) -> any
     if let Err(second) = power::set(work, wanted).await {
         return anyhow!("{error:#}. {shape}, but the VM is off: {second:#}");
     }
-    work.set_power_state_to_restore(None).await;
+    work.note_power_state_restored();
     anyhow!("{error:#}. {shape}, and is {wanted}")
 }
 

@@ -7,15 +7,15 @@ use async_trait::async_trait;
 use google_client::links::{last_segment, relative, segment_after};
 use google_client::{Api, Request};
 use pulumi_provider::diff::Properties;
-use pulumi_provider::engine;
 use pulumi_provider::model::Meaning;
 use pulumi_provider::provider::Checking;
 use pulumi_provider::rules::*;
 use pulumi_provider::value::NULL;
+use pulumi_provider::{Value, engine};
 use schemars::JsonSchema;
 use serde_json::{Value as Json, json};
 
-use crate::lifecycle::{DNS_NAME, Kind, PutBack, Spec, Work, labels, resource_model, steps};
+use crate::lifecycle::{DNS_NAME, Kind, Proof, PutBack, Spec, Work, labels, resource_model, steps};
 use crate::resources::common::*;
 use crate::wire::text::*;
 use crate::wire::{items, text};
@@ -125,6 +125,10 @@ impl Kind for AddressKind {
     fn conflict(&self, props: &Properties) -> Option<String> {
         let address = props.inputs["address"].text()?;
         Meaning::same(&IP_ADDRESS, address, props.state["address"].str()).then(|| address.into())
+    }
+
+    fn proof(&self, _desired: &Value) -> Proof {
+        Proof::LabelOrOperation
     }
 
     fn is_busy(&self, raw: &Json) -> bool {

@@ -233,6 +233,17 @@ impl Kind for HealthCheckKind {
     }
 
     fn shape_outputs(&self, state: &mut Value, _inputs: &Value) {
+        // The program's block is restored as empty, even if the probe now has another protocol.
+        if PROTOCOLS
+            .iter()
+            .any(|(block, ..)| state[*block].entries().count() > 0)
+        {
+            for (block, ..) in PROTOCOLS {
+                if state[block].entries().count() == 0 && !state[block].is_unknown() {
+                    state.remove(block);
+                }
+            }
+        }
         state.insert("type", protocol(state));
     }
 }

@@ -170,7 +170,7 @@ impl Kind for QueuedResourceKind {
     }
 
     fn proof(&self, _desired: &Value) -> Proof {
-        Proof::Replay
+        Proof::LabelAndOperation
     }
 
     async fn insert_request(&self, handle: &Handle<'_>, desired: &Value) -> Result<Request> {

@@ -110,7 +110,12 @@ pub async fn spare(work: &mut Work<'_>) -> Result<()> {
     } else {
         now.state
     };
-    let own = own_disks(known, now.inputs);
+    let mut own = own_disks(known, now.inputs);
+    // Then the inputs may not be those that made it, and only its name shows that the VM made its boot disk.
+    if !recorded["instanceId"].is_set() {
+        let boot = known.at("bootDisk.source").str();
+        own.retain(|disk| disk != boot || last_segment(disk) == handle.id.name());
+    }
     let mut spared = Vec::new();
     for disk in auto_deleted(now.raw) {
         let link = relative(text(&disk["source"]));

@@ -1,0 +1,126 @@
+//! What may be done only once the engine has recorded an answer: taking the marks off, and clearing the journal.
+//!
+//! The engine never says that it has. But it records an answer at once, and a provider ends within a second or two of
+//! its engine. So a chore is due when the provider has outlived the answer by [`GRACE`], or the run ends in order.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+use google_client::{Api, Request, Retries, new_request_id};
+use serde_json::Value as Json;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use super::handle::Reuse;
+use super::{Handle, marks};
+use crate::cloud::Cloud;
+use crate::cloud::journal::Slot;
+
+pub(super) const GRACE: Duration = Duration::from_secs(5);
+
+/// Dropping it ends the chores that wait, as a kill does.
+pub struct Chores {
+    cloud: Arc<Cloud>,
+    tasks: Mutex<JoinSet<()>>,
+    is_closing: watch::Sender<bool>,
+}
+
+/// The marks to take off one resource.
+#[derive(Default)]
+pub(super) struct Unmarking {
+    /// The link of the insert's operation.
+    pub operation: Option<String>,
+    /// Whether the resource may have a mark that the last read does not show.
+    pub must_look: bool,
+    /// Whether the VM has yet to get its power state back.
+    pub keeps_restart: bool,
+}
+
+impl Chores {
+    pub fn new(cloud: Arc<Cloud>) -> Chores {
+        Chores {
+            cloud,
+            tasks: Mutex::default(),
+            is_closing: watch::Sender::new(false),
+        }
+    }
+
+    fn tasks(&self) -> MutexGuard<'_, JoinSet<()>> {
+        self.tasks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// `chore` makes its future only when it is due, as a thousand may be waiting.
+    fn add<F: Future<Output = ()> + Send>(&self, chore: impl FnOnce() -> F + Send + 'static) {
+        let (mut is_closing, mut tasks) = (self.is_closing.subscribe(), self.tasks());
+        while tasks.try_join_next().is_some() {}
+        tasks.spawn(async move {
+            let _ = tokio::time::timeout(GRACE, is_closing.wait_for(|is| *is)).await;
+            Box::pin(chore()).await;
+        });
+    }
+
+    pub async fn finish(&self) {
+        self.is_closing.send_replace(true);
+        let tasks = std::mem::take(&mut *self.tasks());
+        tasks.join_all().await;
+    }
+
+    /// Removes the entry, unless a later call has written another.
+    pub(super) fn clear(&self, mut slot: Slot) {
+        self.add(move || async move {
+            if slot.read().is_some_and(|entry| entry.answered.is_some()) {
+                slot.clear();
+            }
+        });
+    }
+
+    /// `raw` is the last read. If this fails, the resource's next refresh or update tries again.
+    pub(super) fn unmark(&self, handle: &Handle, raw: &Json, unmarking: Unmarking) {
+        let Unmarking {
+            operation,
+            must_look,
+            keeps_restart,
+        } = unmarking;
+        let removal = marks::removal(handle, raw, keeps_restart);
+        let is_marked = must_look || removal.is_some();
+        if handle.cloud.config.read_only || !(is_marked || operation.is_some()) {
+            return;
+        }
+        let (cloud, kind, id) = (self.cloud.clone(), handle.kind, handle.id.clone());
+        // Only a fingerprint makes it safe to send what was built from an old read.
+        let removal = removal.filter(|_| kind.spec().api == Api::Compute);
+        self.add(move || async move {
+            let mut handle = Handle::new(&cloud, kind, id);
+            handle.reuse = Reuse::NothingRelated;
+            if is_marked {
+                let _ = remove(&handle, removal, keeps_restart).await;
+            }
+            if let Some(link) = operation {
+                let _ = cloud.client.delete_operation(kind.spec().api, &link).await;
+            }
+        });
+    }
+}
+
+/// Google finishes what it has accepted, so nothing waits for the operation.
+async fn remove(
+    handle: &Handle<'_>,
+    mut built: Option<Request>,
+    keeps_restart: bool,
+) -> Result<()> {
+    let (client, mut retries) = (handle.client(), Retries::default());
+    loop {
+        if built.is_none() {
+            let raw = handle.fetch().await?.unwrap_or_default();
+            built = marks::removal(handle, &raw, keeps_restart);
+        }
+        let Some(request) = built.take() else {
+            return Ok(());
+        };
+        match client.begin(request, &new_request_id()).await {
+            Err(error) if client.pause_before_rebuild(&mut retries, &error).await => {}
+            result => return result.map(drop),
+        }
+    }
+}

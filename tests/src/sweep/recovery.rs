@@ -1,0 +1,213 @@
+//! What must hold once the next command has run.
+
+use std::time::Duration;
+
+use super::Swept;
+use super::faults::{Fault, Point};
+use super::holdings::Holdings;
+use super::scenario::{Action, Scenario};
+use super::sequel::{Next, Sequel};
+use crate::{Refusal, Resource, assert_says};
+
+/// The kinds that cannot carry a mark, and so are known only by Google's log of operations.
+const LOGGED: [&str; 11] = [
+    "Network",
+    "Subnetwork",
+    "Firewall",
+    "HealthCheck",
+    "ResourcePolicy",
+    "InstanceGroup",
+    "InstanceTemplate",
+    "AttachedDisk",
+    "DiskResourcePolicyAttachment",
+    "RegionDiskResourcePolicyAttachment",
+    QUEUED,
+];
+/// The only one of them that is billed.
+const QUEUED: &str = "V2QueuedResource";
+
+impl Scenario {
+    fn kind(&self) -> &str {
+        self.before.token.rsplit(':').next().unwrap()
+    }
+
+    fn lacks_proof(&self, sequel: Sequel) -> bool {
+        self.kind() == "LocationTagBinding" || (sequel.is_late && LOGGED.contains(&self.kind()))
+    }
+
+    pub async fn survive(self, subject: &impl Swept, fault: Fault, at: Point, sequel: Sequel) {
+        let mut resource = self.prepare(subject).await;
+        let cloud = resource.cloud.clone();
+        let id = resource.id().to_owned();
+        let identity = match self.action {
+            Action::Update => resource.identity().await,
+            _ => None,
+        };
+        // A delete that Google has accepted cannot be undone, so only its refused writes count.
+        let must_undo =
+            fault.is_refusal() && (self.action == Action::Update || self.deletes() && at.is_write);
+        let before = match must_undo {
+            true => Some(Holdings::around(&resource).await),
+            false => None,
+        };
+
+        self.meet(&mut resource, fault, &at).await;
+        let refused = match before {
+            Some(before) => Some((before, Holdings::around(&resource).await)),
+            None => None,
+        };
+
+        subject.hamper(&cloud).await;
+        if sequel.is_on_new_machine {
+            cloud.change_machine();
+        }
+        if sequel.is_late {
+            cloud.forget_operations().await;
+        }
+        if sequel.next == Next::Stranger && subject.count(&cloud).await == 0 {
+            return self.meet_stranger(subject, resource).await;
+        }
+        cloud.take_log();
+        if let Err(refusal) = self.go_on(subject, &mut resource, sequel).await {
+            assert!(self.lacks_proof(sequel), "{refusal}");
+            assert!(
+                ["pulumi import", "conflicts with existing range"]
+                    .iter()
+                    .any(|it| refusal.message.contains(it)),
+                "{refusal}"
+            );
+            // A replacement under another id leaves the old resource in the stack.
+            let tracked = usize::from(resource.exists());
+            return assert!((1..=tracked + 1).contains(&subject.count(&cloud).await));
+        }
+
+        let is_repeat = matches!(
+            sequel.next,
+            Next::Again | Next::RefreshAndAgain | Next::Stranger
+        );
+        match refused {
+            Some((before, left)) if self.deletes() => left.assert_between(&before, &before),
+            Some((before, left)) if is_repeat => {
+                left.assert_between(&before, &Holdings::around(&resource).await)
+            }
+            _ => {}
+        }
+        let is_deleted = sequel.next == Next::Destroy || (self.deletes() && is_repeat);
+        assert_eq!(resource.exists(), !is_deleted);
+        let orphans = subject.count(&cloud).await - usize::from(resource.exists());
+        if orphans == 1 && self.may_leave_one(sequel) {
+            let log = cloud.take_log();
+            let is_named = log.contains("queuedResources/") || log.contains("It is left alone");
+            return assert!(self.kind() != QUEUED || is_named, "an orphan has no name");
+        }
+        assert_eq!(orphans, 0, "an orphan or a duplicate");
+        // The VM that lost the resource has an entry until its own next update.
+        let entries = usize::from(self.action == Action::DeleteInUse);
+        assert!(cloud.journal().len() <= entries, "{:?}", cloud.journal());
+        if sequel.next == Next::Destroy {
+            return;
+        }
+        subject.verify(&resource).await;
+        // Without the journal, a repair that had deleted the resource is like a deletion by someone else.
+        if self.action == Action::Repair && !sequel.is_on_new_machine {
+            assert_eq!(resource.id(), id);
+        }
+        // Another description replaces some kinds.
+        if self.action == Action::Update
+            && (sequel.next != Next::Changed || self.before.model().unwrap().has("labels"))
+        {
+            assert_eq!(resource.identity().await, identity, "it was made again");
+        }
+        // What the dead run added looks like another writer's, and so goes only once a preview has shown it.
+        if self.action == Action::Update && !is_repeat {
+            resource.up().await.unwrap();
+        }
+        if resource.exists() {
+            resource.assert_settled().await;
+            assert!(resource.is_part_of_another() || !cloud.is_marked(resource.id()).await);
+        }
+    }
+
+    /// What has no proof is left alone. Nor does a new machine search other projects, or a refresh search the log
+    /// for what costs nothing.
+    fn may_leave_one(&self, sequel: Sequel) -> bool {
+        let is_abandoned = matches!(sequel.next, Next::Reverted | Next::Destroy);
+        let is_entry = ["Attach", "IAM"]
+            .iter()
+            .any(|part| self.kind().contains(part));
+        let is_free = LOGGED.contains(&self.kind()) && self.kind() != QUEUED;
+        let is_elsewhere = self.before.inputs["project"] != self.after.inputs["project"];
+        let is_unsought = is_elsewhere || (is_free && sequel.next == Next::Reverted);
+        self.lacks_proof(sequel)
+            || (is_abandoned && (is_entry || (sequel.is_on_new_machine && is_unsought)))
+    }
+
+    async fn go_on(
+        &self,
+        subject: &impl Swept,
+        resource: &mut Resource,
+        sequel: Sequel,
+    ) -> Result<(), Refusal> {
+        match sequel.next {
+            Next::Again | Next::Stranger => return self.run(resource).await,
+            Next::RefreshAndAgain => {
+                resource.refresh().await?;
+                return self.run(resource).await;
+            }
+            Next::Destroy => {
+                let makes_no_call = !resource.exists();
+                resource.destroy().await?;
+                if makes_no_call {
+                    subject.hamper(&resource.cloud).await;
+                    resource.up_without_preview().await?;
+                    resource.destroy().await?;
+                }
+                return Ok(());
+            }
+            Next::Reverted | Next::Changed => {}
+        }
+        // The engine makes a successor before it deletes what an earlier run replaced, whose name may be wanted again.
+        if resource.has_pending_delete() {
+            self.run(resource).await?;
+        }
+        let is_reverted = sequel.next == Next::Reverted;
+        resource.program = if is_reverted {
+            self.before.clone()
+        } else {
+            self.changed().unwrap()
+        };
+        if sequel.is_on_new_machine {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            // With no edit and no journal, only a refresh makes the engine ask about the cloud.
+            if is_reverted || self.deletes() {
+                resource.refresh().await?;
+            }
+        }
+        let passing = [
+            "so the next update replaces it",
+            "Subnetworks must be distinct",
+        ];
+        match resource.up_without_preview().await {
+            Err(refusal) if passing.iter().any(|it| refusal.message.contains(it)) => {
+                resource.up_without_preview().await
+            }
+            result => result,
+        }
+    }
+
+    async fn meet_stranger(&self, subject: &impl Swept, mut ours: Resource) {
+        let cloud = ours.cloud.clone();
+        let mut theirs = Resource::new(cloud.clone(), "theirs", self.after.clone());
+        theirs.up_without_preview().await.unwrap();
+        let before = Holdings::around(&theirs).await;
+        assert_says!(
+            ours.up_without_preview().await.unwrap_err(),
+            "pulumi import"
+        );
+        ours.destroy().await.unwrap();
+        assert_eq!(subject.count(&cloud).await, 1);
+        Holdings::around(&theirs)
+            .await
+            .assert_between(&before, &before);
+    }
+}
