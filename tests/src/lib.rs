@@ -23,7 +23,7 @@ pub use resource::{Op, Preview, Resource, Stored};
 pub use run::{Refusal, Run};
 pub use serde_json::{Value as Json, json};
 pub use stand_in::stand_in;
-pub use sweep::{ALL_FAULTS, Coverage, Swept, coverage, declared_steps, step_at, sweep};
+pub use sweep::{Coverage, Swept, coverage, declared_steps, step_at, sweep};
 
 /// The root of the checkout.
 pub fn root() -> &'static std::path::Path {

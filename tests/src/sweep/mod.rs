@@ -14,8 +14,7 @@ use pulumi_provider::model::Effect;
 use serde_json::{Value as Json, json};
 
 use crate::{Cloud, Program, Resource, assert_each_passes, on_paused_clock};
-pub use faults::ALL_FAULTS;
-use faults::{FEW_FAULTS, Fault, Point};
+use faults::{ALL_FAULTS, FEW_FAULTS, Fault, Point};
 use scenario::{Action, Scenario, scenarios};
 use sequel::Sequel;
 

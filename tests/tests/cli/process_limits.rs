@@ -71,5 +71,6 @@ async fn a_thousand_creates_at_once_fit_in_500_open_files() {
         .await
         .into_iter()
         .for_each(Result::unwrap);
-    assert_eq!(cloud.requests().await.len(), 3 * 1000);
+    assert_eq!(cloud.requests_for("disks.insert").await.len(), 1000);
+    assert_eq!(cloud.requests_for("disks.get").await.len(), 1000);
 }

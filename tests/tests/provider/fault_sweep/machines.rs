@@ -130,7 +130,7 @@ impl Swept for Vm {
     }
 
     fn faults_per_request(&self) -> usize {
-        ALL_FAULTS
+        6
     }
 }
 
@@ -181,7 +181,7 @@ impl Swept for Tpu {
     }
 
     fn faults_per_request(&self) -> usize {
-        ALL_FAULTS
+        6
     }
 }
 

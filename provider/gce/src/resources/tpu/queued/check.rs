@@ -3,9 +3,9 @@
 use google_client::links::{may_be_same_project, segment_after};
 use pulumi_provider::check::Failures;
 use pulumi_provider::provider::Checking;
-use pulumi_provider::{Path, Value, engine};
+use pulumi_provider::{Path, Value};
 
-use super::{SPEC, SPECS, queue};
+use super::{SPECS, queue};
 use crate::lifecycle::labels;
 use crate::resources::tpu::node;
 
@@ -43,14 +43,6 @@ pub fn check(checking: &mut Checking) {
     check_capacity(inputs, failures);
     if let Some(path) = queue::missed_deadline(inputs) {
         failures.add(path, "has passed: set a later time");
-    }
-    if inputs["waitFor"].str() == "ACTIVE"
-        && SPEC.naming.is_some_and(|rule| rule.is_generated(inputs))
-    {
-        engine::warn(
-            "waitFor is ACTIVE and the name is generated. The stack has no id for the request during that wait, so \
-             a kill that also loses the journal would leave it queued and make another: set name",
-        );
     }
 }
 
