@@ -40,7 +40,7 @@ impl Edits {
             "tags": [format!("t{}", self.metadata)],
             "metadataStartupScript": format!("echo {}", self.script),
             "networkInterfaces[0].accessConfigs": [{ "natIp": "${ip.address}" }],
-            "attachedDisks": (self.attachment % 3 == 0).then(|| json!([{ "source": "${data.selfLink}" }])),
+            "attachedDisks": self.attachment.is_multiple_of(3).then(|| json!([{ "source": "${data.selfLink}" }])),
         }));
         if self.imports {
             host["options"]["import"] = "vm".into();
