@@ -1,6 +1,6 @@
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: bench bench-sdks build debug-build conformance demo dist lint lint-others lint-rust real-project-test reference schema sdk sdk-nodejs test tools
+.PHONY: bench bench-sdks build debug-build conformance demo dist lint lint-others lint-rust real-project-test record-terraform reference schema sdk sdk-nodejs test tools
 
 BIN := $(CURDIR)/.tools/bin
 PULUMI_VERSION := v3.245.0
@@ -36,6 +36,11 @@ test: debug-build sdk reference tools $(BIN)/importcode .tools/discovery/compute
 # Makes and destroys billed resources in REAL_PROJECT. docs/development.md has the details.
 real-project-test: debug-build sdk tools
 	cargo test --locked --workspace --test cli -- --ignored on_google_cloud
+
+# Rewrites tests/terraform/. KINDS picks some of the tests in tests/tests/provider/comparison.rs.
+record-terraform: debug-build .tools/discovery/compute.beta.json .tools/tofu/bin/tofu
+	cargo test --locked --workspace --test provider -- --ignored --test-threads 4 \
+		$(addprefix comparison::record::,$(or $(KINDS),a))
 
 conformance: debug-build emulator-conformance
 	cargo test --locked --workspace --test provider -- --ignored conformance::

@@ -70,3 +70,15 @@ test("mistakes are errors that name them", () => {
         assert.ok(status !== 0 && stderr.includes(words), `${code}: ${stderr}`);
     }
 });
+
+test("a thousand VMs, each with a mixin and an output, compile with the default stack", () => {
+    const { resources, outputs } = evaluate(`
+        local vm(name) = Instance.new(name, machineType='e2-small', bootDisk={}, networkInterfaces=[])
+            + Instance.withLabelsMixin(name, { own: name })
+            + gce.output(name, program._ref.compute.Instance[name].get('selfLink')),
+        program = std.foldl(function(sum, index) sum + vm('vm-%d' % index), std.range(1, 1000), {});
+        program`);
+    assert.equal(Object.keys(resources).length, 1000);
+    assert.deepEqual(resources["compute-Instance-vm-1000"].properties.labels, { own: "vm-1000" });
+    assert.equal(outputs["vm-1000"], "${compute-Instance-vm-1000.selfLink}");
+});

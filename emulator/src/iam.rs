@@ -147,14 +147,19 @@ fn find(cloud: &Cloud, call: &Call) -> Result<Value> {
 }
 
 fn get(cloud: &mut Cloud, call: &Call) -> Result<Value> {
-    let (email, project) = (
-        path::name(&call.resource),
-        projects::of(cloud, &call.resource),
-    );
+    let email = path::name(&call.resource);
+    let owner = match email.strip_suffix("-compute@developer.gserviceaccount.com") {
+        Some(number) if call.project() == "-" => {
+            projects::canonical_path(cloud, &format!("projects/{number}"))?
+        }
+        _ => call.resource.clone(),
+    };
+    let project = projects::of(cloud, &owner);
     if project["defaultServiceAccount"] == email {
         let id = format!("10{}", project.text("id"));
         return Ok(json!({
-            "name": call.resource, "projectId": call.project(), "email": email, "uniqueId": id,
+            "name": format!("projects/{0}/serviceAccounts/{email}", path::project(&owner)),
+            "projectId": path::project(&owner), "email": email, "uniqueId": id,
             "oauth2ClientId": id, "displayName": "Compute Engine default service account",
         }));
     }

@@ -1,5 +1,7 @@
 //! Pages, filters and partial responses.
 
+use std::cmp::Ordering;
+
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use regex_lite::Regex;
@@ -98,8 +100,14 @@ struct Filter(Vec<Vec<Comparison>>);
 
 struct Comparison {
     pointer: String,
-    pattern: Regex,
+    test: Test,
     negated: bool,
+}
+
+enum Test {
+    Matches(Regex),
+    /// Numbers are ordered by value, and anything else as text.
+    Is(Ordering, String),
 }
 
 impl Filter {
@@ -107,7 +115,7 @@ impl Filter {
         const TERM: &str = r#"(?x)
             ^[\s(]* (AND\b|OR\b)? [\s(]*
             ([\w.-]+)
-            (?: \s*(!=|=|:)\s* | \s+(eq|ne)\s+ )
+            (?: \s*(!=|<=|>=|[=:<>])\s* | \s+(eq|ne)\s+ )
             ("[^"]*" | '[^']*' | [^\s()]+) [\s)]*"#;
         let mut clauses: Vec<Vec<Comparison>> = Vec::new();
         let mut rest = filter.trim();
@@ -122,11 +130,7 @@ impl Filter {
         let invalid = || Error::invalid("filter", filter, "Invalid list filter expression.");
         let term = Regex::new(TERM).map_err(|_| invalid())?;
         while !rest.is_empty() {
-            let Some(parts) = term.captures(rest) else {
-                let ordering = rest.contains(['<', '>']);
-                ensure!(!ordering, Error::unimplemented("filters with < or >"));
-                return Err(invalid());
-            };
+            let parts = term.captures(rest).ok_or_else(invalid)?;
             let part = |index| parts.get(index).map_or("", |part| part.as_str());
             let literal = part(5).trim_matches(['"', '\'']);
             let pattern = match part(4) {
@@ -136,8 +140,14 @@ impl Filter {
             };
             let comparison = Comparison {
                 pointer: format!("/{}", part(2).replace('.', "/")),
-                pattern: Regex::new(&format!("^(?:{pattern})$")).map_err(|_| invalid())?,
-                negated: part(3) == "!=" || part(4) == "ne",
+                test: match part(3) {
+                    "<" | ">=" => Test::Is(Ordering::Less, literal.into()),
+                    ">" | "<=" => Test::Is(Ordering::Greater, literal.into()),
+                    _ => Test::Matches(
+                        Regex::new(&format!("^(?:{pattern})$")).map_err(|_| invalid())?,
+                    ),
+                },
+                negated: ["!=", "<=", ">="].contains(&part(3)) || part(4) == "ne",
             };
             match clauses.last_mut() {
                 Some(clause) if part(1) == "OR" => clause.push(comparison),
@@ -160,10 +170,22 @@ impl Filter {
 impl Comparison {
     fn matches(&self, value: &Value) -> bool {
         match value {
-            Value::Null => self.pattern.is_match(""),
-            Value::String(text) => self.pattern.is_match(text),
+            Value::Null => self.test.passes(""),
+            Value::String(text) => self.test.passes(text),
             Value::Array(items) => items.iter().any(|item| self.matches(item)),
-            other => self.pattern.is_match(&other.to_string()),
+            other => self.test.passes(&other.to_string()),
+        }
+    }
+}
+
+impl Test {
+    fn passes(&self, text: &str) -> bool {
+        match self {
+            Test::Matches(pattern) => pattern.is_match(text),
+            Test::Is(order, bound) => match (text.parse::<f64>(), bound.parse::<f64>()) {
+                (Ok(number), Ok(bound)) => number.total_cmp(&bound) == *order,
+                _ => text.cmp(bound) == *order,
+            },
         }
     }
 }

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import ROOT, Emulator, checked, expect, sealed_environment
+from harness import ROOT, checked, expect, sealed_environment
 
 TOOLS = ROOT / ".tools/tofu"
 PROVIDER = "registry.terraform.io/hashicorp/google"
@@ -21,9 +21,8 @@ STEPS = {
 }
 
 
-def prepare(folder: Path, emulator: Emulator) -> dict[str, str]:
+def prepare(folder: Path, url: str) -> dict[str, str]:
     """Sets up a working folder, and returns the variables that point OpenTofu at the emulator."""
-    shutil.copy(Path(__file__).with_name("main.tf"), folder)
     plugin = next((TOOLS / "plugins" / PROVIDER).glob("*/*"))
     config = folder / "tofurc"
     config.write_text(
@@ -32,10 +31,11 @@ def prepare(folder: Path, emulator: Emulator) -> dict[str, str]:
     return {
         "HOME": str(folder),
         "TF_CLI_CONFIG_FILE": str(config),
-        "GOOGLE_COMPUTE_CUSTOM_ENDPOINT": f"{emulator.url}/compute/v1/",
-        "GOOGLE_IAM_CUSTOM_ENDPOINT": f"{emulator.url}/v1/",
-        "GOOGLE_IAM_BETA_CUSTOM_ENDPOINT": f"{emulator.url}/v1/",
-        "GOOGLE_RESOURCE_MANAGER_CUSTOM_ENDPOINT": f"{emulator.url}/v1/",
+        "GOOGLE_COMPUTE_CUSTOM_ENDPOINT": f"{url}/compute/v1/",
+        "GOOGLE_IAM_CUSTOM_ENDPOINT": f"{url}/v1/",
+        "GOOGLE_IAM_BETA_CUSTOM_ENDPOINT": f"{url}/v1/",
+        "GOOGLE_RESOURCE_MANAGER_CUSTOM_ENDPOINT": f"{url}/v1/",
+        "GOOGLE_TAGS_LOCATION_CUSTOM_ENDPOINT": f"{url}/v3/",
     }
 
 
@@ -45,7 +45,8 @@ def main() -> None:
         checked() as emulator,
         tempfile.TemporaryDirectory() as folder,
     ):
-        environment.update(prepare(Path(folder), emulator))
+        shutil.copy(Path(__file__).with_name("main.tf"), folder)
+        environment.update(prepare(Path(folder), emulator.url))
 
         def tofu(what: str, *arguments: str) -> None:
             command = [str(TOOLS / "bin/tofu"), *arguments, "-no-color", "-input=false"]

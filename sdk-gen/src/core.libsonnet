@@ -1,6 +1,7 @@
 // What every part of the library shares. Each function gives a mixin, and their sum is a Pulumi YAML program.
 //
-// Mixins add to hidden fields, which are rendered last. Pulumi YAML reads `$` in every string, so rendering
+// Mixins add hidden fields, which are rendered last. Each thing has a field of its own, because adding to one
+// shared field takes a stack frame for every mixin. Pulumi YAML reads `$` in every string, so rendering
 // doubles it. Until then a reference is text between two Unicode noncharacters, which no real text holds.
 local opening = '﷐';
 local closing = '﷑';
@@ -24,24 +25,36 @@ local keyOf(kind, label) =
   assert std.isString(label) && label != '' : 'the label of a %s must be a string that is not empty' % kind.token;
   std.join('-', kind.path + [if std.all(std.map(isSafe, std.stringChars(label))) then label else std.md5(label)]);
 
+// Nests the values by their paths.
+local tree(entries, depth=0) =
+  if entries != [] && std.length(entries[0].path) == depth + 1
+  then { [entry.path[depth]]: entry.value for entry in entries }
+  else {
+    [name]: tree([entry for entry in entries if entry.path[depth] == name], depth + 1)
+    for name in std.set([entry.path[depth] for entry in entries])
+  };
+
 local program = {
   local root = self,
+  local section(prefix) = {
+    [std.substr(field, std.length(prefix), std.length(field))]: root[field]
+    for field in std.objectFieldsAll(root)
+    if std.startsWith(field, prefix)
+  },
   local declared(shape) = {
-    [key]: root._declared[key]
-    for key in std.objectFields(root._declared)
+    [key]: all[key]
+    for all in [section('_declared ')]
+    for key in std.objectFields(all)
     if (
-      assert 'shape' in root._declared[key] : '%s is changed by a with... function, but no new() declares it' % key;
-      root._declared[key].shape == shape
+      assert 'shape' in all[key] : '%s is changed by a with... function, but no new() declares it' % key;
+      all[key].shape == shape
     )
   },
   local optional(value) = if value == {} then null else value,
 
-  _declared+:: {},
-  _config+:: {},
-  _outputs+:: {},
-  _ref+:: {},
+  _ref:: tree(std.objectValues(section('_ref '))),
 
-  config: root._config,
+  config: section('_config '),
   resources: {
     [key]: withoutNulls({
       type: entry.token,
@@ -65,10 +78,10 @@ local program = {
     for key in std.objectFields(invokes)
     for entry in [invokes[key]]
   },
-  outputs: { [name]: render(root._outputs[name]) for name in std.objectFields(root._outputs) },
+  outputs: std.mapWithKey(function(_, value) render(value), section('_output ')),
 };
 
-local change(kind, label, entry) = program { _declared+:: { [keyOf(kind, label)]+: entry } };
+local change(kind, label, entry) = program { ['_declared ' + keyOf(kind, label)]+:: entry };
 
 local reference(kind, label) = {
   local key = keyOf(kind, label),
@@ -82,7 +95,7 @@ local reference(kind, label) = {
     expression(key + '.' + (if path == 'id' && std.member(kind.outputs, 'vmId') then 'vmId' else path)),
 };
 
-local nested(path, value) = if path == [] then value else { [path[0]]+: nested(path[1:], value) };
+local referable(path, value) = { ['_ref ' + std.join(' ', path)]:: { path: path, value: value } };
 
 local declare(shape, kind, label, inputs, options) = change(kind, label, {
   isRepeated: 'shape' in super,
@@ -92,7 +105,7 @@ local declare(shape, kind, label, inputs, options) = change(kind, label, {
   label: label,
   inputs+: inputs,
   options+: options,
-}) + { _ref+:: nested(kind.path, { [label]: reference(kind, label) }) };
+}) + referable(kind.path + [label], reference(kind, label));
 
 {
   withoutNulls:: withoutNulls,
@@ -107,11 +120,10 @@ local declare(shape, kind, label, inputs, options) = change(kind, label, {
 
   // A key of the stack's configuration. Its value is $._ref.config.NAME.
   config(name, type='string', default=null, secret=false):: program {
-    _config+:: { [name]: withoutNulls({ type: type, default: render(default), secret: secret }) },
-    _ref+:: { config+: { [name]: expression(name) } },
-  },
+    ['_config ' + name]:: withoutNulls({ type: type, default: render(default), secret: secret }),
+  } + referable(['config', name], expression(name)),
   // An output of the stack.
-  output(name, value):: program { _outputs+:: { [name]: value } },
+  output(name, value):: program { ['_output ' + name]:: value },
   // A value that is encrypted in state.
   secret(value):: { 'fn::secret': value },
   // Any expression of Pulumi YAML, such as 'pulumi.stack'.

@@ -21,6 +21,11 @@ pub trait Subject {
         &[]
     }
 
+    /// Whether the comparison varies this property.
+    fn compares(&self, _property: &str) -> bool {
+        true
+    }
+
     /// Required inputs that Google does not report, and that a user adds to what an import prints.
     fn left_out_of_import(&self) -> Json {
         json!({})
@@ -57,19 +62,22 @@ fn made_up_value(field: &Field) -> Option<Json> {
     }
 }
 
-async fn change_alone(subject: &impl Subject, pattern: String, field: &Field) {
-    let cloud = Cloud::start().await;
-    let samples = subject.samples(&cloud).await;
+/// The path of the input that `pattern` stands for, and its sample.
+pub(crate) fn sample_for(samples: &Json, pattern: &str, field: &Field) -> (String, Json) {
     let mut listed = samples.as_object().unwrap().iter();
-    let listed =
-        listed.find(|(path, _)| path.replace("[0]", "[*]").replace("[1]", "[*]") == pattern);
-    let (path, sample) = match (listed, &field.shape) {
-        (Some((path, sample)), _) => (path.clone(), sample.clone()),
-        (None, _) => {
+    match listed.find(|(path, _)| path.replace("[0]", "[*]").replace("[1]", "[*]") == pattern) {
+        Some((path, sample)) => (path.clone(), sample.clone()),
+        None => {
             let value = made_up_value(field).unwrap_or_else(|| panic!("{pattern} needs a sample"));
             (pattern.replace("[*]", "[0]"), json!([{}, value]))
         }
-    };
+    }
+}
+
+async fn change_alone(subject: &impl Subject, pattern: String, field: &Field) {
+    let cloud = Cloud::start().await;
+    let samples = subject.samples(&cloud).await;
+    let (path, sample) = sample_for(&samples, &pattern, field);
     let value = &sample[1];
     let mut resource = cloud.create(subject.program().with_all(&sample[0])).await;
     let identity = resource.identity().await;

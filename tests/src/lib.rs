@@ -2,6 +2,7 @@
 //! its gRPC surface. Tests run on a paused clock, so an hour of waiting takes a moment.
 
 mod cloud;
+mod comparison;
 mod component;
 mod engine_log;
 mod every_input;
@@ -15,6 +16,7 @@ mod stand_in;
 mod sweep;
 
 pub use cloud::{Cloud, PROJECT, REGION, ZONE};
+pub use comparison::{compare, record};
 pub use component::{COMPUTE_VM, Component, SLURM_TEMPLATE};
 pub use every_input::{Subject, assert_every_input};
 pub use examples::{add_what_examples_need, create_examples, example};

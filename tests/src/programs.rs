@@ -1,5 +1,6 @@
 //! Inputs for tests to start from.
 
+use pulumi_gce::lifecycle::Spec;
 use pulumi_provider::{Model, Value};
 use serde_json::json;
 
@@ -38,9 +39,13 @@ impl Program {
     }
 
     /// `None` for a type that another plugin serves.
-    pub fn model(&self) -> Option<&'static Model> {
+    pub fn spec(&self) -> Option<&'static Spec> {
         let (_package, token) = self.token.split_once(':')?;
-        Some(&pulumi_gce::resources::kind_of(token)?.spec().model)
+        Some(pulumi_gce::resources::kind_of(token)?.spec())
+    }
+
+    pub fn model(&self) -> Option<&'static Model> {
+        Some(&self.spec()?.model)
     }
 
     pub fn stoppable(self) -> Program {

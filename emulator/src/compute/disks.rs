@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::catalog::disk_types::{self, DiskType};
-use super::{images, links, resource};
+use super::{images, keys, links, resource};
 use crate::call::{Call, Handler};
 use crate::error::{Error, Result, ensure, valid};
 use crate::json::Fields;
@@ -17,6 +17,7 @@ pub fn handler(action: &str) -> Option<Handler> {
         "createSnapshot" => Handler::Edit(super::snapshots::create_of_disk),
         "resize" => Handler::Edit(resize),
         "update" => Handler::Edit(update),
+        "updateKmsKey" => Handler::Edit(update_kms_key),
         "addResourcePolicies" => Handler::Edit(add_policies),
         "removeResourcePolicies" => Handler::Edit(remove_policies),
         "delete" => Handler::Delete(Some("DELETING"), resource::ensure_unused),
@@ -62,17 +63,7 @@ pub fn create(
     };
     disk["type"] = path::link(&format!("{}/diskTypes/{type_name}", path::scope(&at))).into();
     let disk_type = type_of(&disk)?;
-    for license in disk.list_mut("licenses") {
-        let link = license.as_str().unwrap_or_default();
-        *license = path::link(&links::resolve(
-            cloud,
-            &at,
-            "resource.licenses",
-            link,
-            "licenses",
-        )?)
-        .into();
-    }
+    resolve_licenses(cloud, &at, &mut disk)?;
     let source_size = images::inherit(cloud, &at, &mut disk)?.map(|(_, size)| size);
     let size = disk
         .int("sizeGb")
@@ -151,7 +142,12 @@ fn set_size(disk: &mut Value, size: i64) -> Result {
 fn place_replicas(cloud: &mut Cloud, at: &str, disk: &mut Value) -> Result {
     const FIELD: &str = "resource.replicaZones";
     for zone in disk.list_mut("replicaZones") {
-        let named = links::resolve(cloud, at, FIELD, zone.as_str().unwrap_or_default(), "zones")?;
+        // Terraform's provider spells a zone as if it were a global resource.
+        let link = zone
+            .as_str()
+            .unwrap_or_default()
+            .replace("/global/zones/", "/zones/");
+        let named = links::resolve(cloud, at, FIELD, &link, "zones")?;
         valid!(
             path::region(&named) == path::region(at),
             FIELD,
@@ -186,6 +182,12 @@ fn resize(cloud: &mut Cloud, call: &Call, disk: &mut Value) -> Result {
         "New disk size '{new}' GiB must be larger than existing size '{old}' GiB."
     );
     set_size(disk, new)?;
+    show_on_users(cloud, call, disk, "diskSizeGb", &disk["sizeGb"]);
+    Ok(())
+}
+
+/// Sets a field of the disk's entry in each VM that has it.
+fn show_on_users(cloud: &mut Cloud, call: &Call, disk: &Value, field: &str, value: &Value) {
     let users: Vec<_> = cloud
         .store
         .holders(&call.resource)
@@ -195,9 +197,39 @@ fn resize(cloud: &mut Cloud, call: &Call, disk: &mut Value) -> Result {
         cloud.store.edit(&user, |vm| {
             let attachments = vm.list_mut("disks").iter_mut();
             for attached in attachments.filter(|it| it["source"] == disk["selfLink"]) {
-                attached["diskSizeGb"] = disk["sizeGb"].clone();
+                attached[field] = value.clone();
             }
         });
+    }
+}
+
+fn update_kms_key(cloud: &mut Cloud, call: &Call, disk: &mut Value) -> Result {
+    const KEY: &str = "diskEncryptionKey";
+    ensure!(
+        disk[KEY].has("kmsKeyName") && !disk.flag("enableConfidentialCompute"),
+        Error::usage(
+            "Only a disk that has a Cloud KMS key, and is not confidential, can get another."
+        )
+    );
+    if call.body.has("kmsKeyName") {
+        disk[KEY].copy(&call.body, &["kmsKeyName"]);
+        keys::store(disk, KEY)?;
+        show_on_users(cloud, call, disk, KEY, &disk[KEY]);
+    }
+    Ok(())
+}
+
+fn resolve_licenses(cloud: &mut Cloud, at: &str, disk: &mut Value) -> Result {
+    for license in disk.list_mut("licenses") {
+        let link = license.as_str().unwrap_or_default();
+        *license = path::link(&links::resolve(
+            cloud,
+            at,
+            "resource.licenses",
+            link,
+            "licenses",
+        )?)
+        .into();
     }
     Ok(())
 }
@@ -210,6 +242,10 @@ fn update(cloud: &mut Cloud, call: &Call, disk: &mut Value) -> Result {
             "provisionediops" => disk.copy(&call.body, &["provisionedIops"]),
             "provisionedthroughput" => disk.copy(&call.body, &["provisionedThroughput"]),
             "architecture" => disk.copy(&call.body, &["architecture"]),
+            "licenses" => {
+                disk.copy(&call.body, &["licenses"]);
+                resolve_licenses(cloud, &call.resource, disk)?;
+            }
             "sizegb" => resize(cloud, call, disk)?,
             "accessmode" => {
                 resource::ensure_unused(cloud, call, disk)?;

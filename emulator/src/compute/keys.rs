@@ -1,7 +1,7 @@
 //! Encryption keys. Google keeps only the hash of a key that the customer supplies.
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -42,7 +42,9 @@ pub fn stored(field: &str, key: &Value) -> Result<Value> {
     }
     // A wrapped key cannot be unwrapped without Google's private key, so it is hashed as it is.
     let length = if form == "rawKey" { 32 } else { 256 };
-    let bytes = STANDARD.decode(key.text(form)).unwrap_or_default();
+    let bytes = STANDARD_NO_PAD
+        .decode(key.text(form).trim_end_matches('='))
+        .unwrap_or_default();
     valid!(
         bytes.len() == length,
         format!("{field}.{form}"),

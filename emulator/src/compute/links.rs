@@ -57,6 +57,11 @@ pub fn follow(
     if path::collection(&target) == "family" {
         target = super::images::newest_of_family(cloud, &target).ok_or(missing("image"))?;
     }
+    if let Some(named) = cloud.store.path_with_id(path::name(&target))
+        && path::parent(named) == path::parent(&target)
+    {
+        target = named.to_owned();
+    }
     match collection {
         "images" | "networks" | "subnetworks" if !cloud.store.contains(&target) => {
             Err(missing(collection.trim_end_matches('s')))

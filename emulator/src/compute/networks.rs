@@ -51,6 +51,13 @@ fn check(network: &Value) -> Result {
         mtu,
         "Must be from 1300 to 8896."
     );
+    let routing = &network["routingConfig"];
+    valid!(
+        !routing.flag("bgpAlwaysCompareMed") || routing["bgpBestPathSelectionMode"] == "STANDARD",
+        "resource.routingConfig.bgpAlwaysCompareMed",
+        true,
+        "Needs the best path selection mode STANDARD."
+    );
     Ok(())
 }
 
@@ -109,6 +116,9 @@ fn patch(_: &mut Cloud, call: &Call, network: &mut Value) -> Result {
         "params",
     ];
     resource::keep_fixed(&before, network, &fixed)?;
+    if !network.flag("enableUlaInternalIpv6") {
+        network.unset("internalIpv6Range");
+    }
     fill_defaults(network);
     check(network)
 }

@@ -81,6 +81,11 @@ fn ranges(subnetwork: &Value) -> Result<Vec<IpNet>> {
     let holders = primary
         .into_iter()
         .chain(subnetwork.list("secondaryIpRanges"));
+    let is_picked = |it: &Value| it["ipVersion"] == "IPV6" && !it.has("ipCidrRange");
+    ensure!(
+        !holders.clone().any(is_picked),
+        Error::unimplemented("IPv6 secondary ranges that Google picks")
+    );
     holders
         .map(|it| ips::cidr("resource.ipCidrRange", it.text("ipCidrRange")))
         .collect()

@@ -17,6 +17,15 @@ enum Direction {
     Response,
 }
 
+/// Fields that Google's types lack, and that Terraform's provider sends to Google without harm.
+const IGNORED: [(&str, &str); 5] = [
+    ("Network", "fingerprint"),
+    ("NetworkRoutingConfig", "deleteBgpAlwaysCompareMed"),
+    ("RegionSetLabelsRequest", "sizeGb"),
+    ("Snapshot", "zone"),
+    ("ZoneSetLabelsRequest", "sizeGb"),
+];
+
 type Checked = std::result::Result<(), String>;
 
 impl Route {
@@ -102,6 +111,9 @@ impl Surface {
             return Ok(());
         }
         let fields = value.as_object_mut().ok_or_else(mismatch)?;
+        if direction != Direction::Response {
+            fields.retain(|name, _| !IGNORED.contains(&(kind, name)));
+        }
         for (name, field) in fields.iter_mut() {
             let member = || members?.get(name).map(String::as_str);
             let unknown = || format!("Unknown name \"{name}\" at '{at}': Cannot find field.");

@@ -145,6 +145,11 @@ impl Surfaces {
         let (api, rest) = APIS
             .iter()
             .find_map(|source| Some((source.api, path.strip_prefix(source.prefix)?)))?;
+        // Terraform's provider lists tag bindings with a final slash.
+        let rest = rest
+            .strip_suffix('/')
+            .filter(|it| *it == "tagBindings")
+            .unwrap_or(rest);
         let (id, method) = (self.0[api as usize].methods.iter())
             .filter(|(_, method)| method.verb == verb && fits(&method.path, rest))
             .min_by_key(|(_, method)| method.path.matches('{').count())?;

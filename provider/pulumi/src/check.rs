@@ -1,5 +1,7 @@
 //! Check: brings inputs to their clean form, and reports everything that is wrong with them.
 
+use std::collections::HashSet;
+
 use crate::engine;
 use crate::model::{Field, Shape, Text, find};
 use crate::path::{Path, snake_case};
@@ -158,6 +160,14 @@ impl Cleaner<'_> {
             }) if *min > 0.0 && value.number() == Some(0.0) => false,
             Some(field) => {
                 self.value(&field.shape, value, &path);
+                if let (true, Kind::List(items)) = (field.is_set, &mut value.kind) {
+                    let mut seen = HashSet::new();
+                    items.retain(|item| {
+                        item.has_unknown()
+                            || item.any(&|it| it.secret)
+                            || seen.insert(item.to_json())
+                    });
+                }
                 true
             }
         }
@@ -172,7 +182,7 @@ impl Cleaner<'_> {
             .collect();
         blanks.extend((is_blank(list) && !list.is_null()).then(|| path.clone()));
         for blank in &blanks {
-            let reason = "is blank, as an unset variable would leave it, and ignoring it would change what the list means: fill it in, or remove it";
+            let reason = "is blank, as an unset variable would leave it, and ignoring it would ask for something else: fill it in, or remove it";
             self.failures.add(blank, reason);
         }
         !blanks.is_empty()
@@ -245,6 +255,14 @@ fn is_blank(value: &Value) -> bool {
 }
 
 fn scalar(shape: &Shape, value: &Value, path: &Path) -> Result<Kind, String> {
+    // `535.10` has become 535.1 by now, and a long number has been rounded.
+    if let (Shape::Text(_), Kind::Number(number)) = (shape, &value.kind)
+        && (number.fract() != 0.0 || number.abs() >= 2f64.powi(53))
+    {
+        return Err(
+            "must be a string, and as a number it may have lost digits: put it in quotes".into(),
+        );
+    }
     let spelling = match &value.kind {
         Kind::Text(text) => Some(text.to_string()),
         Kind::Bool(_) | Kind::Number(_) => Some(value.to_json().to_string()),

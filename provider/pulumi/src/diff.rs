@@ -1,5 +1,7 @@
 //! Diff: the list of changes between recorded state and new inputs, under each type's equality.
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 
@@ -272,14 +274,29 @@ pub fn counterparts(list: &Field, new: &[Value], current: &[Value]) -> Vec<Optio
         Some(key) => satisfied(key, &item[key.name.as_str()], &other[key.name.as_str()]),
         None => !list.is_set || item_satisfied(shape, item, other),
     };
-    let mut free: Vec<usize> = (0..current.len()).collect();
+    let mut by_key = HashMap::new();
+    if list.is_set {
+        let keyed = current.iter().enumerate().rev();
+        by_key.extend(keyed.filter_map(|(index, item)| Some((key_of(shape, item)?, index))));
+    }
+    let mut pairs: Vec<_> = (new.iter())
+        .map(|item| by_key.remove(&key_of(shape, item).filter(|_| list.is_set)?))
+        .collect();
+    let taken: HashSet<usize> = pairs.iter().flatten().copied().collect();
+    let mut free: Vec<usize> = (0..current.len())
+        .filter(|index| !taken.contains(index))
+        .collect();
     let mut take = |test: &dyn Fn(&Value) -> bool| {
         let found = free.iter().position(|index| test(&current[*index]));
         found.map(|position| free.remove(position))
     };
-    let mut pairs: Vec<_> = (new.iter())
-        .map(|item| take(&|other| matches(item, other)))
-        .collect();
+    for (item, pair) in new
+        .iter()
+        .zip(&mut pairs)
+        .filter(|(_, pair)| pair.is_none())
+    {
+        *pair = take(&|other| matches(item, other));
+    }
     // An item whose identity is not known yet most likely stands for one that is left over.
     for (item, pair) in new.iter().zip(&mut pairs) {
         let key = identity.map_or(item, |key| &item[key.name.as_str()]);
@@ -405,6 +422,14 @@ impl Walk {
 
     fn record(&mut self, field: &Field, trees: Trees, path: &Path, edited: bool) {
         let mut effect = field.effect.clone();
+        // A checkout on Windows changes every line end.
+        let lines = |value: &Value| value.text().map(|text| text.replace("\r\n", "\n"));
+        if effect == Effect::Replace
+            && trees.new.is_set()
+            && lines(trees.new).is_some_and(|new| Some(new) == lines(trees.state))
+        {
+            return;
+        }
         if self.adopts_write_only && field.source == Source::WriteOnly && trees.state.is_zero() {
             effect = Effect::Local;
             self.plan.warnings.push(format!(
@@ -432,9 +457,27 @@ impl Walk {
 
 /// Whether every item of `items` has an equal in `others`.
 pub fn covers(shape: &Shape, items: &[Value], others: &[Value]) -> bool {
-    (items.iter()).all(|item| {
-        others
-            .iter()
-            .any(|other| item_satisfied(shape, item, other))
+    let known: HashSet<_> = others
+        .iter()
+        .filter_map(|other| key_of(shape, other))
+        .collect();
+    items.iter().all(|item| {
+        key_of(shape, item).is_some_and(|key| known.contains(&key))
+            || others
+                .iter()
+                .any(|other| item_satisfied(shape, item, other))
     })
+}
+
+/// Texts that have the same key are equal, which spares a large set from comparing every pair.
+fn key_of(shape: &Shape, item: &Value) -> Option<String> {
+    let (Shape::Text(rules), Some(text)) = (shape, item.text()) else {
+        return None;
+    };
+    Some(
+        rules
+            .meaning
+            .and_then(|meaning| meaning.reported(text))
+            .unwrap_or(text.into()),
+    )
 }

@@ -22,6 +22,7 @@ mod secrets;
 pub mod server;
 pub mod unseen;
 pub mod value;
+pub mod withdrawn;
 
 pub use model::Model;
 pub use path::Path;

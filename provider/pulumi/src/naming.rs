@@ -6,7 +6,7 @@ use crate::check::Failures;
 use crate::value::Value;
 
 /// Lists the inputs that the provider chose. pulumi-gcp uses the same key.
-const CHOSEN: &str = "__defaults";
+pub(crate) const CHOSEN: &str = "__defaults";
 const RANDOM_DIGITS: usize = 7;
 
 /// The stack's `pulumi:autonaming` setting.

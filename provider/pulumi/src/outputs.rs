@@ -55,9 +55,12 @@ pub fn arrange(fields: &[Field], state: &mut Value, inputs: &Value) {
         };
         if let Kind::List(items) = &mut value.kind {
             let pairs = counterparts(field, given.items(), items);
-            let rank = |index| pairs.iter().position(|pair| *pair == Some(index));
+            let mut ranks = vec![usize::MAX; items.len()];
+            for (rank, index) in pairs.into_iter().enumerate() {
+                index.into_iter().for_each(|index| ranks[index] = rank);
+            }
             let mut ranked: Vec<_> = items.drain(..).enumerate().collect();
-            ranked.sort_by_cached_key(|(index, _)| rank(*index).unwrap_or(usize::MAX));
+            ranked.sort_by_key(|(index, _)| ranks[*index]);
             items.extend(ranked.into_iter().map(|(_, item)| item));
         }
         with_counterparts(field, value, given, arrange);
@@ -68,7 +71,9 @@ pub fn arrange(fields: &[Field], state: &mut Value, inputs: &Value) {
 pub fn restore_blocks(fields: &[Field], state: &mut Value, inputs: &Value) {
     for field in nested(fields) {
         let name = field.name.as_str();
-        if matches!(field.shape, Shape::Object(_)) && inputs[name].is_set() && state[name].is_null()
+        if matches!(field.shape, Shape::Object(_))
+            && matches!(inputs[name].kind, Kind::Map(_))
+            && state[name].is_null()
         {
             state.insert(name, Value::new(Kind::Map(Map::default())));
         }
@@ -85,11 +90,11 @@ pub fn fill(fields: &[Field], state: &mut Value) {
             continue;
         }
         let mut value = state.remove(&field.name);
-        if value.is_null() && (field.is_always_reported || !field.is_kept()) {
+        if value.is_null() && !field.is_kept() {
             value = match &field.shape {
                 _ if field.has_default => field.unset_means.clone(),
-                Shape::Object(_) if !field.is_always_reported => continue,
-                Shape::Object(_) | Shape::Map(_) => Value::new(Kind::Map(Map::default())),
+                Shape::Object(_) => continue,
+                Shape::Map(_) => Value::new(Kind::Map(Map::default())),
                 Shape::List(_) => Value::new(Kind::List(Vec::new())),
                 Shape::Text(_) => "".into(),
                 Shape::Integer { .. } | Shape::Number => 0.into(),
@@ -139,6 +144,14 @@ pub fn predict(fields: &[Field], desired: &Value, state: &Value) -> Value {
         let value = match &field.shape {
             _ if left_to_cloud && state.is_null() => Value::unknown(),
             _ if left_to_cloud => current.clone(),
+            // A withdrawn value makes way for the cloud's own.
+            Shape::Text(_)
+                if field.source == Source::Computed
+                    && new.is_zero()
+                    && (current.is_set() || state.is_null()) =>
+            {
+                Value::unknown()
+            }
             _ if field.is_kept() || new.is_unknown() => new.clone(),
             // An update leaves such a field as it is.
             _ if field.effect == Effect::Replace && !state.is_null() && is_leaf(field) => {

@@ -107,7 +107,10 @@ impl Checking {
         resource.check(call, self);
         check::complete(fields, &mut self.inputs);
         secrets::redact_failures(&marked, &mut self.failures);
-        if self.failures.0.is_empty() && !call.urn.is_empty() {
+        if !self.failures.0.is_empty() {
+            // A refused value has become unknown, which the engine takes only in a preview.
+            self.inputs = marked;
+        } else if !call.urn.is_empty() {
             let mut plain = self.inputs.clone();
             secrets::unmark(&mut plain);
             resource.checked(call, plain, self.recorded.is_zero());

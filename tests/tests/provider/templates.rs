@@ -297,6 +297,53 @@ impl Subject for FromTemplate {
     }
 }
 
+/// A VM whose template says the opposite of Google's defaults.
+pub struct OverTemplate;
+
+impl Subject for OverTemplate {
+    fn program(&self) -> Program {
+        from_template().stoppable()
+    }
+
+    async fn samples(&self, cloud: &Cloud) -> Json {
+        let opposite = json!({
+            "machineType": "n2-standard-2",
+            "canIpForward": true,
+            "instanceDescription": "inherited",
+            "tags": ["inherited"],
+            "labels.from": "template",
+            "metadata.from": "template",
+            "disks[0].autoDelete": false,
+            "scheduling": { "automaticRestart": false, "onHostMaintenance": "TERMINATE" },
+            "serviceAccount.scopes": ["logging-write"],
+            "shieldedInstanceConfig.enableSecureBoot": true,
+            "advancedMachineFeatures.enableNestedVirtualization": true,
+        });
+        add_template(cloud, template().with_all(&opposite)).await;
+        let mut samples = Vm.samples(cloud).await;
+        // A block or a list takes the place of the template's, so it needs what is required in it.
+        for (path, sample) in samples.as_object_mut().unwrap() {
+            if path.starts_with("bootDisk") {
+                let image = json!({ "bootDisk.initializeParams.image": "debian-cloud/debian-12" });
+                sample[0] = crate::plain::joined(image, sample[0].clone());
+            }
+        }
+        samples["sourceInstanceTemplate"] = json!([{}, "other"]);
+        samples
+    }
+
+    /// The other properties are lists that take the place of the template's, and change as an Instance's do.
+    fn compares(&self, property: &str) -> bool {
+        ![
+            "networkInterfaces",
+            "scratchDisks",
+            "sourceInstanceTemplate",
+            "project",
+        ]
+        .contains(&property)
+    }
+}
+
 impl Swept for FromTemplate {
     fn program(&self) -> Program {
         from_template().stoppable()

@@ -120,6 +120,15 @@ pub fn settle(scheduling: &mut Value) -> Result {
         "Must be from 90 to 330, in steps of 30.",
     )?;
     rule(
+        within(
+            scheduling["gracefulShutdown"]["maxDuration"].int("seconds"),
+            0,
+            3600,
+        ),
+        "gracefulShutdown",
+        "May last an hour at most.",
+    )?;
+    rule(
         within(seconds("localSsdRecoveryTimeout"), 0, 7 * DAY),
         "localSsdRecoveryTimeout",
         "Must be from 0 to 168 hours.",

@@ -151,7 +151,9 @@ pub(super) fn instantiate(cloud: &mut Cloud, call: &Call, link: &str) -> Result<
     vm.copy(&Value::Null, &["resourceManagerTags", "shieldedVmConfig"]);
     for (field, value) in call.writable().as_object().into_iter().flatten() {
         // An empty list or map is no different from an absent one on the wire.
-        let absent = *value == json!([]) || (field == "labels" && *value == json!({}));
+        // Terraform's provider sends empty metadata and tags whenever a program has none.
+        let absent = *value == json!([])
+            || (["labels", "metadata", "tags"].contains(&field.as_str()) && *value == json!({}));
         if !absent {
             vm[field] = value.clone();
         }

@@ -36,11 +36,11 @@ pub struct Config {
     pub project: Option<String>,
     /// The region of resources that name none. Else `GOOGLE_REGION`, `GCLOUD_REGION`,
     /// `CLOUDSDK_COMPUTE_REGION`, or the region of `zone`.
-    #[schemars(with = "Option<text::Region>")]
+    #[schemars(with = "Option<text::DefaultRegion>")]
     pub region: Option<String>,
     /// The zone of resources that name none. Else `GOOGLE_ZONE`, `GCLOUD_ZONE` or
     /// `CLOUDSDK_COMPUTE_ZONE`.
-    #[schemars(with = "Option<text::Zone>")]
+    #[schemars(with = "Option<text::DefaultZone>")]
     pub zone: Option<String>,
 
     /// A credentials file, as a path or as its JSON. Else `GOOGLE_CREDENTIALS`,
@@ -129,6 +129,9 @@ pub struct Config {
 
     #[serde(skip)]
     pub role: Role,
+    /// Why a default region or zone that was given cannot be used.
+    #[serde(skip)]
+    unusable: BTreeMap<&'static str, String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -199,8 +202,8 @@ impl Config {
                 &["GOOGLE_SECURITY_TOKEN_CUSTOM_ENDPOINT"],
             ),
             (&mut config.project, &text::PROJECT, PROJECT_VARIABLES),
-            (&mut config.region, &text::REGION, REGION_VARIABLES),
-            (&mut config.zone, &text::ZONE, ZONE_VARIABLES),
+            (&mut config.region, &text::DEFAULT_REGION, REGION_VARIABLES),
+            (&mut config.zone, &text::DEFAULT_ZONE, ZONE_VARIABLES),
             (
                 &mut config.billing_project,
                 &text::PROJECT,
@@ -239,7 +242,19 @@ impl Config {
                 );
             }
         }
-        if config.region.is_none() {
+        let places = [
+            ("region", &mut config.region, &text::REGION),
+            ("zone", &mut config.zone, &text::ZONE),
+        ];
+        for (part, place, meaning) in places {
+            if let Some(reason) = place.as_ref().and_then(|given| meaning.clean(given).err()) {
+                config
+                    .unusable
+                    .insert(part, format!("the provider's {part} {reason}"));
+                *place = None;
+            }
+        }
+        if config.region.is_none() && !config.unusable.contains_key("region") {
             config.region = config
                 .zone
                 .as_deref()
@@ -269,8 +284,11 @@ impl Config {
     /// What to tell someone whose resource has no project, region or zone.
     pub fn how_to_set(&self, part: &str) -> String {
         let (package, variable) = (self.role.name(), part.to_uppercase());
+        let unusable =
+            (self.unusable.get(part)).or(self.unusable.get("zone").filter(|_| part == "region"));
+        let cause = unusable.map_or(String::new(), |reason| format!("{reason}; "));
         format!(
-            "set it on the resource, run `pulumi config set {package}:{part} ...`, or export GOOGLE_{variable}"
+            "{cause}set it on the resource, run `pulumi config set {package}:{part} ...`, or export GOOGLE_{variable}"
         )
     }
 

@@ -48,6 +48,9 @@ pub struct Notes {
     /// `labelFingerprint` was read while the resource had a mark.
     #[serde(skip_serializing_if = "is_default")]
     pub stale_fingerprint: bool,
+    /// What Google reports and the outputs leave out, by path.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unshown: serde_json::Map<String, serde_json::Value>,
     /// When Google is to stop or delete the VM.
     #[serde(skip_serializing_if = "is_default")]
     pub ends_at: String,

@@ -11,14 +11,14 @@ use pulumi_provider::value::NULL;
 
 use super::kind::capacity_of;
 use super::notes::Notes;
-use super::{Handle, fallback, labels, recreate, state, ties};
+use super::{Handle, fallback, history, labels, peer_shapes, recreate, state, ties};
 
 /// Sets the new inputs of `edit` against `state`: the recorded one, or a fresh one.
 pub fn to_update(handle: &Handle, edit: &Edit, state: &Value) -> Properties {
     let mut props = Properties::new(
         handle.model(),
         &edit.old.inputs,
-        state,
+        &peer_shapes::revealed(state),
         &edit.inputs,
         &edit.ignored,
     );
@@ -26,7 +26,9 @@ pub fn to_update(handle: &Handle, edit: &Edit, state: &Value) -> Properties {
         props.old_inputs.set(path.as_str(), state.at(path.as_str()));
     }
     props.recorded = edit.old.state.clone();
+    history::withdraw(handle, &mut props);
     normalize(handle, &mut props);
+    peer_shapes::keep_v1_links(&mut props.desired, &props.state);
     props
 }
 
@@ -101,6 +103,13 @@ fn normalize(handle: &Handle, props: &mut Properties) {
     if linked_project(&props.state).is_some_and(|project| project == props.desired["project"].str())
     {
         props.keep("project");
+    }
+    // pulumi-gcp leaves out of its state a place that came from the provider. The id has it.
+    for (part, value) in handle.id.parts() {
+        let is_place = ["project", "region", "zone"].contains(&part) && handle.model().has(part);
+        if is_place && !props.is_create() && props.state[part].is_zero() {
+            props.state.insert(part, value);
+        }
     }
     // A generated name is no wish of the program's. After a kill in a delete-first replacement,
     // Check offers the deleted resource's name for the one that is taken over.

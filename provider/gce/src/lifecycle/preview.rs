@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use pulumi_provider::diff::{Plan, Properties};
-use pulumi_provider::model::{Effect, Field, Source};
+use pulumi_provider::model::{Effect, Field, Shape, Source};
 use pulumi_provider::provider::Edit;
 use pulumi_provider::{Value, outputs};
 
@@ -74,7 +74,20 @@ fn predict(handle: &Handle, props: &Properties, plan: &Plan) -> Value {
     if handle.model().has(state::FINGERPRINT) && is_outdated {
         outputs.insert(state::FINGERPRINT, Value::unknown());
     }
+    // Google may leave out a block that the program has withdrawn.
+    for field in handle
+        .model()
+        .fields
+        .iter()
+        .filter(|it| matches!(it.shape, Shape::Object(_)))
+    {
+        let name = field.name.as_str();
+        if field.source == Source::Computed && props.inputs[name].is_null() && plan.touches(name) {
+            outputs.insert(name, Value::unknown());
+        }
+    }
     handle.kind.predict(props, plan, &mut outputs);
+    outputs::restore_blocks(&handle.model().fields, &mut outputs, &props.inputs);
     let applied = state::as_applied(handle, &props.desired, &props.state);
     state::shape_outputs(handle, &mut outputs, &props.inputs, &applied);
     outputs

@@ -73,7 +73,7 @@ pub async fn read(
     if is_look_up {
         Notes::edit(&mut state, |notes| notes.emulator = handle.is_emulated());
         claims::note(handle, call, Verb::LookedUp);
-        inputs = state::to_import(handle, &state);
+        inputs = state::to_import(handle, &mut state);
     } else {
         let owed = marks::owed_power_state(&raw);
         Notes::edit(&mut state, |notes| {

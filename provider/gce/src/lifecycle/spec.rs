@@ -26,6 +26,11 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// The end of the token, such as `Instance`.
+    pub fn kind_name(&self) -> &'static str {
+        self.token.rsplit(':').next().unwrap_or_default()
+    }
+
     /// Panics on a path that the Model lacks, which is a fault in the code and not in any input.
     pub fn field(&self, path: &str) -> &Field {
         self.model.field(path).expect("a declared property")

@@ -6,7 +6,7 @@ use pulumi_provider::{Value, engine, outputs};
 use serde_json::{Value as Json, json};
 
 use super::notes::Notes;
-use super::{Handle, identity, labels, marks, peer_state};
+use super::{Handle, identity, labels, marks, peer_shapes, peer_state};
 use crate::cloud::Role;
 
 pub(super) const FINGERPRINT: &str = "labelFingerprint";
@@ -75,6 +75,7 @@ pub fn shape_outputs(handle: &Handle, state: &mut Value, inputs: &Value, prior: 
     }
     handle.kind.shape_outputs(state, inputs);
     outputs::fill(&model.fields, state);
+    peer_shapes::apply(handle.spec(), state, inputs);
 }
 
 /// Stands in for the prior state once `desired` has been carried out.
@@ -93,8 +94,9 @@ pub fn default_deletion_policy(handle: &Handle) -> Value {
 }
 
 /// The least that a program needs to say to describe `state`.
-pub fn to_import(handle: &Handle, state: &Value) -> Value {
-    let model = handle.model();
+/// `stored` then shows what those inputs give.
+pub fn to_import(handle: &Handle, stored: &mut Value) -> Value {
+    let (model, state) = (handle.model(), &peer_shapes::revealed(stored));
     let mut described = state.clone();
     described.remove("deletionPolicy");
     if model.has("effectiveLabels") {
@@ -105,6 +107,8 @@ pub fn to_import(handle: &Handle, state: &Value) -> Value {
     if handle.cloud.config.role == Role::Gcp {
         peer_state::trim_import(&mut inputs);
     }
+    *stored = state.clone();
+    peer_shapes::apply(handle.spec(), stored, &inputs);
     warn_of_misprints(&inputs);
     inputs.insert(IMPORTED, true);
     inputs
@@ -116,6 +120,15 @@ fn warn_of_misprints(inputs: &Value) {
         let text = value.str();
         text.contains("$$") || (text.contains('\n') && text.replace("${", "").contains('$'))
     };
+    let is_retyped = |value: &Value| {
+        let (text, lower) = (value.str(), value.str().to_lowercase());
+        ["null", "~"].contains(&&*lower) || (["true", "false"].contains(&&*lower) && text != lower)
+    };
+    for (name, _) in inputs.entries().filter(|(_, input)| input.any(&is_retyped)) {
+        engine::warn(format!(
+            "{name} holds text such as TRUE or null, which Pulumi prints without quotes in YAML: put it in quotes there"
+        ));
+    }
     for (name, _) in inputs.entries().filter(|(_, input)| input.any(&is_at_risk)) {
         engine::warn(format!(
             "{name} holds a $ that some Pulumi versions print wrongly in TypeScript and YAML: if the next preview \

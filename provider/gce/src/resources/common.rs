@@ -1,5 +1,6 @@
 //! Properties that many Compute resources declare in the same way.
 
+use pulumi_provider::Value;
 use pulumi_provider::rules::*;
 use schemars::JsonSchema;
 
@@ -18,7 +19,7 @@ pub struct Basics {
     #[schemars(transform = Computed, transform = Replace, transform = Mapped("(URL)"))]
     pub project: Option<Project>,
     /// What removing the resource does: delete it, fail, or only forget it. The provider's if unset.
-    #[schemars(transform = Computed, transform = Local)]
+    #[schemars(transform = Computed, transform = Local, transform = NoBlanks)]
     pub deletion_policy: Option<DeletionPolicy>,
     /// The resource's URL.
     #[schemars(transform = Output)]
@@ -72,4 +73,12 @@ pub struct Tagged {
 pub struct CreateParams {
     /// Resource Manager tags to bind, from `tagKeys/ID` to `tagValues/ID`.
     pub resource_manager_tags: Option<TextMap>,
+}
+
+/// The program kept a machine off, and no longer says so. A new one would run.
+pub fn is_released(declared: &Value, inputs: &Value) -> bool {
+    let once = &declared["desiredStatus"];
+    inputs["desiredStatus"].is_null()
+        && once.is_set()
+        && !["RUNNING", "READY"].contains(&once.str())
 }

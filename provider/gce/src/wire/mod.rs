@@ -79,6 +79,37 @@ fn write_into(body: &mut Json, field: &Field, object: &Value, id: &Id) {
     }
 }
 
+/// Adds each `false` that [`write`] leaves out, for a body that is laid over other values.
+pub fn write_falses(fields: &[Field], object: &Value, body: &mut Json) {
+    fn collect(
+        fields: &[Field],
+        object: &Value,
+        parent: &[Segment],
+        found: &mut Vec<Vec<Segment>>,
+    ) {
+        for field in fields.iter().filter(|field| field.is_input()) {
+            let (value, Some(Path(own))) = (&object[field.name.as_str()], location(field)) else {
+                continue;
+            };
+            let place = [parent, &own].concat();
+            match &field.shape {
+                Shape::Object(fields) => collect(fields, value, &place, found),
+                _ if value.is_false()
+                    && place.iter().all(|part| matches!(part, Segment::Key(_))) =>
+                {
+                    found.push(place)
+                }
+                _ => {}
+            }
+        }
+    }
+    let mut places = Vec::new();
+    collect(fields, object, &[], &mut places);
+    places
+        .iter()
+        .for_each(|place| put(body, place, false.into()));
+}
+
 pub fn write_value(shape: &Shape, value: &Value, id: &Id) -> Json {
     match shape {
         Shape::Object(fields) => write(fields, value, id),

@@ -38,7 +38,7 @@ impl Login {
         let environment = &settings.environment;
         let file = match &settings.credentials.source {
             Source::AccessToken(token) => return Ok(Login::AccessToken(token.trim().into())),
-            Source::Key(key) if key.trim_start().starts_with('{') => parse(key)?,
+            Source::Key(key) if without_mark(key).starts_with('{') => parse(without_mark(key))?,
             // What is not a path may be a mangled key, so the message does not repeat it.
             Source::Key(path) => read(&expand_home(path, environment))
                 .context("`credentials` is neither JSON nor the path of a credentials file")?,
@@ -103,12 +103,17 @@ impl Login {
     }
 }
 
+fn without_mark(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}').trim_start()
+}
+
 fn parse(text: &str) -> Result<Json> {
     serde_json::from_str(text).context("the credentials are not valid JSON")
 }
 
 fn read(path: &Path) -> Result<Json> {
-    parse(&std::fs::read_to_string(path)?)
+    // PowerShell saves text with a byte-order mark, and often as UTF-16.
+    parse(&encoding_rs::UTF_8.decode(&std::fs::read(path)?).0)
 }
 
 fn expand_home(path: &str, environment: &Environment) -> PathBuf {

@@ -3,6 +3,7 @@
 use gce_tests::*;
 
 use crate::fallback::{ZONES, falling_back, occupied};
+use crate::instance::every_input::KMS_KEY;
 use crate::plain::add_named;
 
 async fn add_data_disk(cloud: &Cloud, zone: &str) {
@@ -52,6 +53,10 @@ pub fn vm_updates() -> Json {
         ],
         [interfaces(json!({ "subnetwork": "default" })), { at(nic, "subnetwork"): "apps" }],
         [vlan(20), vlan(30)],
+        [
+            { disk: boot, "bootDisk.kmsKeySelfLink": KMS_KEY },
+            { "bootDisk.kmsKeySelfLink": format!("{KMS_KEY}2"), at(disk, "architecture"): "ARM64" },
+        ],
     ])
 }
 

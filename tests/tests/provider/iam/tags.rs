@@ -71,16 +71,18 @@ impl Subject for TagBinding {
     async fn samples(&self, cloud: &Cloud) -> Json {
         self.prepare(cloud).await;
         add_vm(cloud, "host", json!({ "zone": "us-central1-b" })).await;
-        let second = add_vm(cloud, "second", json!({}))
-            .await
-            .output("instanceId");
-        let canonical =
-            parent(ZONE, second.as_str().unwrap()).replace(PROJECT, &cloud.project_number().await);
+        add_vm(cloud, "second", json!({})).await;
+        // Terraform's provider runs these too, and takes only this form.
+        let numbered = async |zone: &str, vm: &str| {
+            let number = cloud.get(&format!("zones/{zone}/instances/{vm}")).await["id"].take();
+            parent(zone, number.as_str().unwrap()).replace(PROJECT, &cloud.project_number().await)
+        };
+        let host = json!({ "parent": numbered(ZONE, "host").await, "location": ZONE });
         json!({
-            "parent": [{}, canonical],
-            "tagValue": [{}, "tagValues/12"],
-            "location": [{}, "us-central1-b", { "parent": parent("us-central1-b", "host") }],
-            "deletionPolicy": [{}, "ABANDON"],
+            "parent": [host, numbered(ZONE, "second").await],
+            "tagValue": [host, "tagValues/12"],
+            "location": [host, "us-central1-b", { "parent": numbered("us-central1-b", "host").await }],
+            "deletionPolicy": [host, "ABANDON"],
         })
     }
 

@@ -90,14 +90,15 @@ async fn fixtures(cloud: &Cloud) -> Fixtures {
 
 fn samples(fixtures: &Fixtures) -> Json {
     let none = json!({});
-    let gpu = json!({ "machineType": "n1-standard-8", "guestAccelerators": [{ "type": "nvidia-tesla-t4", "count": 1 }] });
+    let gpu = json!({ "machineType": "n1-standard-8", "guestAccelerators": [{ "type": "nvidia-tesla-t4", "count": 1 }], "scheduling.onHostMaintenance": "TERMINATE" });
     let hyperdisk = json!({ "machineType": "c3-standard-4", "bootDisk.initializeParams.type": "hyperdisk-balanced", SIZE: 100 });
     let reserved = json!({ "reservationAffinity": {
         "type": "SPECIFIC_RESERVATION",
         "specificReservation": { "key": "compute.googleapis.com/reservation-name", "values": ["held"] },
     }});
-    let spot = json!({ "scheduling.provisioningModel": "SPOT" });
-    let timed = json!({ "scheduling.maxRunDuration.seconds": 3600 });
+    // Terraform's provider runs these too, and derives no setting from another.
+    let spot = json!({ "scheduling": { "provisioningModel": "SPOT", "preemptible": true, "automaticRestart": false } });
+    let timed = json!({ "scheduling.maxRunDuration.seconds": 3600, "scheduling.instanceTerminationAction": "STOP" });
     let graceful = json!({ "scheduling.gracefulShutdown": { "enabled": true, "maxDuration": { "seconds": 60 } } });
     let affine = json!({ "scheduling.nodeAffinities": [{ "key": "team", "operator": "IN", "values": ["a"] }] });
     let ssd = json!({ "scratchDisks": [{ "interface": "NVME" }] });
@@ -161,12 +162,13 @@ fn samples(fixtures: &Fixtures) -> Json {
         "allowStoppingForUpdate": [none, false],
     });
     let scheduling = json!({
-        "provisioningModel": [none, "SPOT"],
+        "provisioningModel": [none, "SPOT", spot],
+        "preemptible": [{ "scheduling.automaticRestart": false }, true],
         "onHostMaintenance": [none, "TERMINATE"],
         "instanceTerminationAction": [spot, "DELETE"],
         "maxRunDuration.seconds": [timed, 7200],
         "maxRunDuration.nanos": [timed, 500],
-        "terminationTime": [none, "2099-01-31T18:00:00Z"],
+        "terminationTime": [none, "2099-01-31T18:00:00Z", { "scheduling.instanceTerminationAction": "STOP" }],
         "onInstanceStopAction.discardLocalSsd": [timed, true],
         "localSsdRecoveryTimeout.seconds": [ssd, 7200],
         "localSsdRecoveryTimeout.nanos": [{ "scheduling.localSsdRecoveryTimeout.seconds": 7200 }, 500],
@@ -190,13 +192,13 @@ fn samples(fixtures: &Fixtures) -> Json {
         "guestOsFeatures": [none, ["MULTI_IP_SUBNET"]],
         "diskEncryptionKeyRaw": [none, RAW_KEY],
         "diskEncryptionKeyRsa": [none, rsa_key()],
-        "kmsKeySelfLink": [none, KMS_KEY],
+        "kmsKeySelfLink": [{ "bootDisk.kmsKeySelfLink": KMS_KEY }, format!("{KMS_KEY}2")],
         "diskEncryptionServiceAccount": [{ "bootDisk.kmsKeySelfLink": KMS_KEY }, ACCOUNT],
         "initializeParams.image": [none, "image-plain"],
         "initializeParams.snapshot": [none, "snapshot-plain", { IMAGE: null }],
         "initializeParams.size": [none, 50],
         "initializeParams.type": [none, "pd-ssd"],
-        "initializeParams.architecture": [none, "ARM64", { "machineType": "t2a-standard-1", IMAGE: "debian-12-arm64" }],
+        "initializeParams.architecture": [none, "ARM64"],
         "initializeParams.labels": [none, { "team": "ml" }],
         "initializeParams.provisionedIops": [hyperdisk, 5000],
         "initializeParams.provisionedThroughput": [hyperdisk, 400],

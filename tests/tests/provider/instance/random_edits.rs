@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::every_input::KMS_KEY;
 use super::*;
 use crate::fault_sweep::machines::add_vm_fixtures;
 
@@ -73,6 +74,14 @@ fn choices() -> Vec<Vec<Json>> {
         each(
             "bootDisk.initializeParams.labels",
             json!([null, { "a": "1" }]),
+        ),
+        each(
+            "bootDisk.kmsKeySelfLink",
+            json!([null, KMS_KEY, format!("{KMS_KEY}2")]),
+        ),
+        each(
+            "bootDisk.initializeParams.architecture",
+            json!([null, "X86_64"]),
         ),
         each("bootDisk.deviceName", json!([null, "boot"])),
         each("bootDisk.autoDelete", json!([null, false])),

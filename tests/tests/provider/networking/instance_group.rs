@@ -19,7 +19,9 @@ fn vm(name: &str) -> Json {
     }])
 }
 
-fn subject() -> Plain {
+const FIRST_MEMBER: &str = "projects/test-project/zones/us-central1-a/instances/one";
+
+pub fn subject() -> Plain {
     let http = json!({ "namedPorts": [{ "name": "http", "port": 80 }] });
     Plain {
         program: group(),
@@ -27,11 +29,11 @@ fn subject() -> Plain {
         needs: json!([vm("one")]),
         samples_need: json!([vm("two")]),
         samples: json!({
-            "instances": [{}, ["one"]],
+            "instances": [{}, [FIRST_MEMBER]],
             "memberIds": [{}, ["1"]],
             "namedPorts[0].name": [http, "web"],
             "namedPorts[0].port": [http, 8080],
-            "network": [{}, "default"],
+            "network": [{}, "projects/test-project/global/networks/default"],
         }),
         unemulated: &[],
         updates: json!([[{}, { "instances": ["two"], "namedPorts": [{ "name": "http", "port": 80 }] }]]),
@@ -46,7 +48,7 @@ fn every_input_has_its_declared_effect() {
 }
 
 pub fn with_a_member() -> Plain {
-    let program = group().with("instances", json!(["one"]));
+    let program = group().with("instances", json!([FIRST_MEMBER]));
     Plain {
         program,
         ..subject()

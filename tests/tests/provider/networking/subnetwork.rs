@@ -108,7 +108,14 @@ async fn secondary_ranges_go_only_when_the_program_says_so() {
             .await,
         [""; 0]
     );
-    assert_eq!(subnet.change("secondaryIpRanges", json!([])).await, [""; 0]);
+    let all = json!({ "secondaryIpRanges": [pods, services, range("theirs", "10.11.0.0/24")], "fingerprint": subnet.actual().await["fingerprint"] });
+    cloud.by_hand("PATCH", subnet.id(), all).await;
+    subnet.refresh().await.unwrap();
+    subnet.change("secondaryIpRanges", json!([])).await;
+    assert_eq!(
+        subnet.actual().await["secondaryIpRanges"],
+        json!([range("theirs", "10.11.0.0/24")])
+    );
     assert_eq!(
         subnet.change("sendSecondaryIpRangeIfEmpty", true).await,
         ["subnetworks.patch"]

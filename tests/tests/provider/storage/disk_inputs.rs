@@ -4,6 +4,7 @@ use super::*;
 
 fn samples(kms: &str, hyperdisk: &str) -> Json {
     let hyperdisk = json!({ "type": hyperdisk });
+    let own_key = format!("diskEncryptionKey.{kms}");
     let other_rsa_key = rsa_key().replacen('Q', "R", 1);
     let own = json!({
         "type": [{}, "pd-ssd"],
@@ -39,7 +40,13 @@ fn samples(kms: &str, hyperdisk: &str) -> Json {
         ),
     ]
     .into_iter()
+    .chain([json!({ &own_key: [{ &own_key: KMS_KEY }, format!("{KMS_KEY}2")] })])
     .fold(own, joined)
+}
+
+fn rekeying(kms: &str) -> Json {
+    let path = format!("diskEncryptionKey.{kms}");
+    json!([{ &path: KMS_KEY }, { &path: format!("{KMS_KEY}2"), "licenses": [LICENSE] }])
 }
 
 fn attached_to_vm(disk: &Resource) -> Program {
@@ -82,6 +89,7 @@ pub mod zonal {
                 [{}, { "size": 30, "labels.v": "2" }],
                 [hyperdisk, { "provisionedIops": 4000, "accessMode": "READ_WRITE_MANY", "architecture": "ARM64" }],
                 [{ "resourcePolicies": ["hourly"] }, { "resourcePolicies": ["nightly"] }],
+                rekeying("kmsKeySelfLink"),
             ]),
             user: Some(attached_to_vm),
             replacement: json!({ "type": "pd-ssd" }),
@@ -121,6 +129,7 @@ pub mod regional {
             updates: json!([
                 [{}, { "size": 300, "labels.v": "2" }],
                 [{ "type": "hyperdisk-balanced-high-availability" }, { "provisionedIops": 4000, "accessMode": "READ_WRITE_MANY" }],
+                rekeying("kmsKeyName"),
             ]),
             user: Some(attached_to_vm),
             replacement: json!({ "type": "pd-ssd" }),

@@ -1,5 +1,5 @@
 mod power;
 mod preemption;
-mod queued;
+pub mod queued;
 mod rules;
-mod vm;
+pub mod vm;

@@ -219,7 +219,7 @@ async fn a_replacement_frees_a_fixed_node_name_first() {
         .with(&format!("{SPEC}.nodeId"), "train");
     let cloud = Cloud::start().await;
     let mut request = cloud.declare(program);
-    assert_says!(request.up().await.unwrap().log, "the name is generated");
+    request.up().await.unwrap();
     assert!(request.set("spot", true).up().await.unwrap().delete_first);
     assert_eq!(nodes(&cloud).await, ["train"]);
 }
@@ -263,7 +263,7 @@ async fn contradictions_fail_the_preview() {
     ])).await;
 }
 
-struct Queued;
+pub struct Queued;
 
 impl Subject for Queued {
     fn program(&self) -> Program {

@@ -254,7 +254,7 @@ pub async fn node_samples(cloud: &Cloud) -> Json {
     })
 }
 
-struct Tpu;
+pub struct Tpu;
 
 impl Subject for Tpu {
     fn program(&self) -> Program {

@@ -46,7 +46,7 @@ pub struct AttachedDisk {
     #[schemars(transform = Computed, transform = known(INTERFACES), transform = Replace)]
     pub interface: Option<String>,
     /// What removing the resource does: detach the disk, fail, or only forget it. The provider's if unset.
-    #[schemars(transform = Computed, transform = Local)]
+    #[schemars(transform = Computed, transform = Local, transform = NoBlanks)]
     pub deletion_policy: Option<DeletionPolicy>,
 }
 

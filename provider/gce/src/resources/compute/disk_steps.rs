@@ -3,6 +3,8 @@
 use anyhow::Result;
 use google_client::links::last_segment;
 use google_client::{Api, Request};
+use pulumi_provider::diff::{Plan, Properties};
+use pulumi_provider::model::Effect;
 use serde_json::{Value as Json, json};
 
 use super::policies::Policies;
@@ -88,4 +90,20 @@ pub async fn set_labels(work: &mut Work<'_>, disk: Part) -> Result<()> {
 
 pub async fn set_policies(work: &mut Work<'_>, disk: Part) -> Result<()> {
     shared_list::update(work, Policies(disk)).await
+}
+
+/// Google goes only from one Cloud KMS key, at `path`, to another.
+pub fn plan_kms_key(props: &Properties, path: &str, plan: &mut Plan) {
+    if props.state.at(path).is_zero() || props.desired.at(path).is_zero() {
+        plan.set_effect(path, Effect::Replace);
+    }
+}
+
+pub async fn set_kms_key(work: &mut Work<'_>, disk: Part, path: &str) -> Result<()> {
+    work.send(|now| {
+        let body = json!({ "kmsKeyName": now.desired_json(path) });
+        now.lacks(path)
+            .then(|| disk.post(now, "updateKmsKey").body(body))
+    })
+    .await
 }

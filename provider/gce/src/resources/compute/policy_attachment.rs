@@ -37,7 +37,7 @@ pub struct PolicyAttachment {
     #[schemars(transform = Computed, transform = Replace, transform = Mapped("(URL)"))]
     pub region: Option<Region>,
     /// What removing the resource does: detach the policy, fail, or only forget it. The provider's if unset.
-    #[schemars(transform = Computed, transform = Local)]
+    #[schemars(transform = Computed, transform = Local, transform = NoBlanks)]
     pub deletion_policy: Option<DeletionPolicy>,
 }
 

@@ -52,7 +52,7 @@ pub struct Account {
     #[schemars(transform = Local)]
     pub create_ignore_already_exists: Option<bool>,
     /// What removing the resource does: delete the account, fail, or only forget it. The provider's if unset.
-    #[schemars(transform = Computed, transform = Local)]
+    #[schemars(transform = Computed, transform = Local, transform = NoBlanks)]
     pub deletion_policy: Option<DeletionPolicy>,
 
     /// The account's address.

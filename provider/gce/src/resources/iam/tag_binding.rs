@@ -37,7 +37,7 @@ pub struct LocationTagBinding {
     #[schemars(transform = Computed, transform = Replace, transform = Mapped("(host)"))]
     pub location: Option<String>,
     /// What removing the resource does: unbind the tag, fail, or only forget it. The provider's if unset.
-    #[schemars(transform = Computed, transform = Local)]
+    #[schemars(transform = Computed, transform = Local, transform = NoBlanks)]
     pub deletion_policy: Option<DeletionPolicy>,
     /// The name that Google gave the binding.
     #[schemars(transform = Output)]

@@ -41,7 +41,7 @@ pub struct V2Vm {
     #[schemars(transform = Local)]
     pub on_preemption: Option<Remedy>,
     /// What removing the resource does: delete the TPU, fail, or only forget it. The provider's if unset.
-    #[schemars(transform = Computed, transform = Local)]
+    #[schemars(transform = Computed, transform = Local, transform = NoBlanks)]
     pub deletion_policy: Option<DeletionPolicy>,
 
     /// Where the TPU is in its life, such as `READY` or `PREEMPTED`.

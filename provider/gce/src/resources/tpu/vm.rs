@@ -22,6 +22,8 @@ use crate::lifecycle::fallback::Constraint;
 use crate::lifecycle::{
     Capacity, DNS_NAME, Handle, Kind, Now, Proof, Spec, Tie, Work, recreate, resource_model,
 };
+use crate::resources::compute::instance::power;
+use crate::resources::compute::instance::power;
 use crate::wire;
 use crate::wire::text::{Reach, expand};
 
@@ -118,6 +120,9 @@ impl Kind for V2VmKind {
         props
             .state
             .insert(POWER, power_name(is_stopped(&props.state)));
+        if is_released(props.declared(), &props.inputs) {
+            props.desired.insert(POWER, power_name(false));
+        }
         if props.desired[POWER].is_null() || node::is_dead(&props.state) {
             props.keep(POWER);
         }
@@ -419,6 +424,14 @@ fn patch(now: &Now) -> Option<Request> {
 
 /// One network means the same in `networkConfig` and in `networkConfigs`.
 fn normalize_networks(props: &mut Properties) {
+    // Of a block that the program drops, this is the one setting that needs no replacement.
+    const EXTERNAL: &str = "networkConfig.enableExternalIps";
+    let says_nothing =
+        props.desired["networkConfig"].is_null() && props.desired["networkConfigs"].is_zero();
+    if says_nothing && props.declared().at(EXTERNAL).is_true() {
+        props.keep("networkConfig");
+        props.desired.set(EXTERNAL, false);
+    }
     let (wanted, current) = (
         props.desired["networkConfigs"].items(),
         props.state["networkConfigs"].items(),

@@ -73,8 +73,9 @@ pub fn same(a: &str, b: &str) -> bool {
     links::same(a, b) && agrees_with(a, b) && agrees_with(b, a)
 }
 
-/// Google answers with the version of the key that it used.
-pub fn same_kms_key(a: &str, b: &str) -> bool {
-    let key = |text| relative(text).split("/cryptoKeyVersions/").next();
-    key(a) == key(b)
+/// Without the version that Google used, which it adds to its answer.
+pub fn kms_key(text: &str) -> &str {
+    let path = relative(text);
+    path.split_once("/cryptoKeyVersions/")
+        .map_or(path, |(key, _)| key)
 }

@@ -93,6 +93,9 @@ text_types! {
     Project, PROJECT = PLAIN { clean: syntax::project }
     Region, REGION = PLAIN { clean: syntax::region }
     Zone, ZONE = PLAIN { clean: syntax::zone }
+    /// A default is refused only where it is used.
+    DefaultRegion, DEFAULT_REGION = PLAIN { clean: |text| syntax::region(text).or(Ok(text.into())) }
+    DefaultZone, DEFAULT_ZONE = PLAIN { clean: |text| syntax::zone(text).or(Ok(text.into())) }
     Hostname, HOSTNAME = PLAIN { clean: syntax::hostname }
     /// A host name that Google reports with a final dot.
     DomainName, DOMAIN_NAME = RESPELLED { same: |a, b| a.trim_end_matches('.') == b.trim_end_matches('.') }
@@ -168,7 +171,12 @@ text_types! {
     SelfLink, SELF_LINK = LINK {}
     /// An image or a family. It has to be looked up before it is sent.
     Image, IMAGE = LINK { same: images::same }
-    KmsKey, KMS_KEY = LINK { clean: syntax::kms_key, same: links::same_kms_key, send: |text, _| google_client::links::relative(text).into() }
+    KmsKey, KMS_KEY = LINK {
+        clean: syntax::kms_key,
+        same: |a, b| links::kms_key(a) == links::kms_key(b),
+        send: |text, _| google_client::links::relative(text).into(),
+        receive: |text| links::kms_key(text).into(),
+    }
     NetworkLink, NETWORK_LINK = LINK { send: |text, id| expand(text, Reach::Global, "networks", id).into() }
     SnapshotLink, SNAPSHOT_LINK = LINK { send: |text, id| expand(text, Reach::Global, "snapshots", id).into() }
     SubnetworkLink, SUBNETWORK_LINK = LINK { send: |text, id| expand(text, Reach::Region, "subnetworks", id).into() }

@@ -135,12 +135,9 @@ pub fn json_object(text: &str) -> Cleaned {
 }
 
 pub fn raw_key(text: &str) -> Cleaned {
-    match BASE64_STANDARD
-        .decode(text)
-        .is_ok_and(|key| key.len() == 32)
-    {
-        true => Ok(text.into()),
-        false => Err("must be 32 bytes in base64, as `openssl rand -base64 32` prints".into()),
+    match BASE64_STANDARD_NO_PAD.decode(text.trim_end_matches('=')) {
+        Ok(key) if key.len() == 32 => Ok(BASE64_STANDARD.encode(key)),
+        _ => Err("must be 32 bytes in base64, as `openssl rand -base64 32` prints".into()),
     }
 }
 

@@ -214,6 +214,7 @@ pub(super) async fn insert_request(handle: &Handle<'_>, desired: &Value) -> Resu
     let inherited = wire::read(&super::SPEC.model.fields, template);
     complete_blocks(&super::SPEC.model.fields, &mut desired, &inherited);
     let mut body = super::body(handle, &desired).await?;
+    wire::write_falses(&super::SPEC.model.fields, &desired, &mut body);
     body["disks"] = merged_disks(
         items(&body["disks"]),
         items(&template["disks"]),
@@ -253,13 +254,21 @@ fn merged_disks(own: &[Json], inherited: &[Json], desired: &Value, id: &Id) -> J
         (disks::is_boot(disk) && desired["bootDisk"].is_set())
             || (disks::is_scratch(disk) && desired["scratchDisks"].is_set())
     };
+    let is_taken = |disk: &Json| {
+        let is_same = |key: &str, other: &Json| {
+            disk[key].is_string() && links::same(text(&disk[key]), text(&other[key]))
+        };
+        let mut data_disks = own.iter().filter(|other| !disks::is_boot(other));
+        !disks::is_boot(disk)
+            && data_disks.any(|other| is_same("deviceName", other) || is_same("source", other))
+    };
     let own = own
         .iter()
         .filter(|disk| !disks::is_boot(disk) || is_overridden(disk))
         .cloned();
     let inherited = inherited
         .iter()
-        .filter(|disk| !is_overridden(disk))
+        .filter(|disk| !is_overridden(disk) && !is_taken(disk))
         .map(|disk| in_zone(disk.clone(), id));
     let mut all: Vec<Json> = inherited.chain(own).collect();
     all.sort_by_key(|disk| !disks::is_boot(disk));

@@ -24,7 +24,12 @@ pub fn check(inputs: &Value, failures: &mut Failures) {
 }
 
 pub fn normalize(props: &mut Properties) {
-    let (given, machine_type) = (&props.inputs[GPUS], &props.desired["machineType"]);
+    let given = if props.inputs[GPUS].is_null() {
+        &props.desired[GPUS]
+    } else {
+        &props.inputs[GPUS]
+    };
+    let machine_type = &props.desired["machineType"];
     if given.is_unknown() || machine_type.is_unknown() {
         return;
     }

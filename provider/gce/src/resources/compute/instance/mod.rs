@@ -129,6 +129,9 @@ impl Kind for InstanceKind {
         if self.has_template {
             from_template::normalize(props);
         }
+        if !self.has_template {
+            drop_empty_account(props);
+        }
         normalize_account(props);
         normalize_confidential(props);
         disks::plan::normalize(props);
@@ -138,7 +141,18 @@ impl Kind for InstanceKind {
         Policies(Part::Itself).normalize(handle, props);
         Policies(Part::BootDisk).normalize(handle, props);
         power::normalize(props);
+        if !self.has_template {
+            scheduling::derive_maintenance(props);
+        }
         scheduling::normalize(props);
+        let affinity = &props.desired["reservationAffinity"];
+        if affinity.is_zero() && !affinity.is_null() {
+            let is_default = props.state.at("reservationAffinity.type").is_zero();
+            props.desired.set(
+                "reservationAffinity.type",
+                (!is_default).then_some("ANY_RESERVATION"),
+            );
+        }
     }
 
     fn modify_plan(&self, handle: &Handle, props: &Properties, plan: &mut Plan) {
@@ -231,7 +245,12 @@ impl Kind for InstanceKind {
     }
 
     fn completes_create(&self, change: &Change) -> bool {
-        change.path.is("desiredStatus") || change.path.is("networkInterfaces[*].securityPolicy")
+        // Nothing says that Google takes an empty value in an insert over the template's.
+        let overrides = self.has_template
+            && ["tags", "metadata", "canIpForward"].contains(&change.path.property());
+        overrides
+            || change.path.is("desiredStatus")
+            || change.path.is("networkInterfaces[*].securityPolicy")
     }
 
     async fn fetch(&self, handle: &Handle<'_>) -> Result<Option<Json>> {
@@ -373,10 +392,27 @@ pub(super) fn check_machine(inputs: &mut Value, failures: &mut Failures) {
 
 pub(super) fn normalize_account(props: &mut Properties) {
     let account = &props.desired["serviceAccount"];
-    if account["email"].is_null()
-        && account["scopes"].is_set()
-        && props.state.at("serviceAccount.email").is_zero()
-    {
+    let is_withdrawn = account["email"] == "".into();
+    let is_open = is_withdrawn
+        || (account["email"].is_null() && props.state.at("serviceAccount.email").is_zero());
+    if is_open && account["scopes"].is_set() {
         props.desired.set("serviceAccount.email", "default");
+    }
+}
+
+/// No email and no scopes means no account, though a program that has always said so plans nothing.
+fn drop_empty_account(props: &mut Properties) {
+    let is_empty = |vm: &Value| {
+        !vm["serviceAccount"].is_null()
+            && vm["serviceAccount"].entries().all(|(_, it)| it.is_zero())
+    };
+    if is_empty(&props.inputs)
+        && props.inputs["serviceAccount"].is_set()
+        && !props.inputs["serviceAccount"].is_unknown()
+    {
+        match is_empty(&props.old_inputs) && props.state.at("serviceAccount.email").is_set() {
+            true => props.keep("serviceAccount"),
+            false => drop(props.desired.remove("serviceAccount")),
+        }
     }
 }

@@ -44,6 +44,7 @@ pub struct Instance {
     pub machine_type: MachineType,
     /// The oldest CPU generation to run on, such as `Intel Ice Lake`; `Automatic` for any.
     #[schemars(transform = Computed, transform = stopped(Step::SetMinCpuPlatform))]
+    #[schemars(transform = assumed("Automatic"))]
     pub min_cpu_platform: Option<CpuPlatform>,
     /// GPUs to attach to an N1 machine. An empty list or a count of 0 removes them. GPUs that come with
     /// the machine type need not be listed.
@@ -154,7 +155,7 @@ pub struct Instance {
     #[schemars(transform = live(Step::SetDeletionProtection))]
     pub deletion_protection: Option<bool>,
     /// What removing the resource does: delete the VM, fail, or only forget it. The provider's if unset.
-    #[schemars(transform = Computed, transform = Local)]
+    #[schemars(transform = Computed, transform = Local, transform = NoBlanks)]
     pub deletion_policy: Option<DeletionPolicy>,
 
     /// The number that Google gave this VM. A replacement has another.

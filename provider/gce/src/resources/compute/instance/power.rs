@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::disks;
 use crate::lifecycle::{Handle, Now, Work};
+use crate::resources::common::is_released;
 
 pub const RUNNING: &str = "RUNNING";
 pub const SUSPENDED: &str = "SUSPENDED";
@@ -40,7 +41,9 @@ pub fn normalize(props: &mut Properties) {
         props
             .state
             .insert("desiredStatus", settled_state(&props.state));
-        if props.desired["desiredStatus"].is_null() {
+        if is_released(props.declared(), &props.inputs) {
+            props.desired.insert("desiredStatus", RUNNING);
+        } else if props.desired["desiredStatus"].is_null() {
             props.keep("desiredStatus");
         }
     }

@@ -174,6 +174,30 @@ pub fn check(inputs: &mut Value, failures: &mut Failures) {
     }
 }
 
+/// When the program stops giving `onHostMaintenance`, or what forced it, it becomes what a new VM would have.
+pub fn derive_maintenance(props: &mut Properties) {
+    const POLICY: &str = "scheduling.onHostMaintenance";
+    let declared = props.declared();
+    let is_freed = immovable(declared).is_some() && immovable(&props.desired).is_none();
+    if props.is_create()
+        || !props.inputs.at(POLICY).is_null()
+        || !(is_freed || props.desired.at(POLICY).is_set())
+    {
+        return;
+    }
+    let is_fixed = immovable(&props.desired).is_some() || is_confidential(&props.state);
+    if props.desired["scheduling"].is_null() {
+        props.keep("scheduling");
+    }
+    props
+        .desired
+        .set(POLICY, if is_fixed { "TERMINATE" } else { "MIGRATE" });
+}
+
+fn is_confidential(vm: &Value) -> bool {
+    (vm["confidentialInstanceConfig"].entries()).any(|(_, setting)| setting.is_set())
+}
+
 pub fn normalize(props: &mut Properties) {
     let current = props.state["scheduling"].clone();
     let mut wanted = props.desired["scheduling"].clone();
@@ -189,11 +213,8 @@ pub fn normalize(props: &mut Properties) {
         wanted.insert("provisioningModel", "STANDARD");
     }
     if wanted["onHostMaintenance"].is_null() {
-        let is_confidential = props.desired["confidentialInstanceConfig"]
-            .entries()
-            .any(|(_, v)| v.is_set());
-        let cannot_migrate =
-            immovable(&props.desired).is_some() || (is_confidential && props.is_create());
+        let cannot_migrate = immovable(&props.desired).is_some()
+            || (is_confidential(&props.desired) && props.is_create());
         if cannot_migrate && current["onHostMaintenance"].str() != "TERMINATE" {
             if !is_declared {
                 wanted = current.clone();

@@ -4,10 +4,12 @@ use anyhow::{Context, Result, anyhow};
 use pulumi_provider::diff::{Change, Plan};
 use serde::{Deserialize, Serialize};
 
+use super::disks::KMS_KEY;
 use super::disks::update::{Attachments, set_auto_delete};
 use super::power::{self, RUNNING, TERMINATED};
 use super::{nics, settings, startup};
 use crate::lifecycle::{Work, shared_list};
+use crate::resources::common::is_released;
 use crate::resources::compute::disk_steps::{self, PERFORMANCE, Part};
 use crate::resources::compute::policies::Policies;
 
@@ -23,6 +25,8 @@ pub enum Step {
     ResourcePolicies,
 
     AttachBootDisk,
+    /// Sets the boot disk's architecture, which has to suit the machine type.
+    MarkBootDisk,
     /// `instances.update`, on the stopped VM.
     Reshape,
     SetMachineType,
@@ -40,6 +44,7 @@ pub enum Step {
     SetDiskAutoDelete,
     ResizeBootDisk,
     TuneBootDisk,
+    RekeyBootDisk,
     LabelBootDisk,
     BootDiskPolicies,
     Power,
@@ -95,6 +100,7 @@ pub async fn apply(work: &mut Work<'_>) -> Result<()> {
     let now = work.now().await?;
     let wanted = now.inputs["desiredStatus"]
         .text()
+        .or(is_released(now.declared, now.inputs).then_some(RUNNING))
         .or(interrupted.as_deref());
     let wanted = wanted.unwrap_or(power::settled_state(now.state)).to_owned();
 
@@ -168,6 +174,8 @@ async fn run_all(work: &mut Work<'_>, steps: &[Step]) -> Result<()> {
             Step::SetDiskAutoDelete => set_auto_delete(work).await,
             Step::ResizeBootDisk => disk_steps::resize(work, Part::BootDisk).await,
             Step::TuneBootDisk => disk_steps::patch(work, Part::BootDisk, PERFORMANCE).await,
+            Step::MarkBootDisk => disk_steps::patch(work, Part::BootDisk, &["architecture"]).await,
+            Step::RekeyBootDisk => disk_steps::set_kms_key(work, Part::BootDisk, KMS_KEY).await,
             Step::LabelBootDisk => disk_steps::set_labels(work, Part::BootDisk).await,
             Step::BootDiskPolicies => {
                 Box::pin(disk_steps::set_policies(work, Part::BootDisk)).await

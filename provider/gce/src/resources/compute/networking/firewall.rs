@@ -34,6 +34,7 @@ pub struct Firewall {
     pub network: NetworkLink,
     /// Whether the rule is about traffic to its targets or from them. `INGRESS` if unset.
     #[schemars(transform = Computed, transform = Replace, transform = known(&["INGRESS", "EGRESS"]))]
+    #[schemars(transform = assumed("INGRESS"))]
     pub direction: Option<String>,
     /// Among the rules that match, the lowest number wins.
     #[schemars(transform = default(1000), transform = live(Step::Patch))]
@@ -182,6 +183,17 @@ impl Kind for FirewallKind {
             if is_regrouped && !satisfied(SPEC.field(list), wanted, current) {
                 props.keep(list);
             }
+        }
+        // Google gives an egress rule that names no destination all of them.
+        let destinations = &props.desired["destinationRanges"];
+        if destinations.is_zero()
+            && !destinations.is_null()
+            && props.desired["direction"].str() == "EGRESS"
+        {
+            props.desired.insert(
+                "destinationRanges",
+                Value::from_iter([Value::from("0.0.0.0/0")]),
+            );
         }
         if props.state["logConfig"].is_set() {
             props.state.insert("enableLogging", true);

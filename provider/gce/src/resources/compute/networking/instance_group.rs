@@ -107,9 +107,12 @@ impl Kind for InstanceGroupKind {
     }
 
     fn normalize(&self, _handle: &Handle, props: &mut Properties) {
-        // An empty list empties the group, where no list leaves it alone.
-        let members = props.inputs["instances"].clone();
-        props.desired.insert("instances", members);
+        // An empty list empties the group, where no list leaves other tools' members alone.
+        if !props.inputs["instances"].is_null() {
+            props
+                .desired
+                .insert("instances", &props.inputs["instances"]);
+        }
     }
 
     fn modify_plan(&self, _handle: &Handle, props: &Properties, plan: &mut Plan) {

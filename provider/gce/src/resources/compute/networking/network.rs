@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use google_client::{Api, Request, links};
-use pulumi_provider::diff::{Plan, Properties};
+use pulumi_provider::diff::{Change, Plan, Properties};
 use pulumi_provider::model::Effect;
 use pulumi_provider::rules::*;
 use pulumi_provider::{Value, outputs};
@@ -29,7 +29,8 @@ pub struct Network {
     /// A note for people.
     #[schemars(transform = Replace)]
     pub description: Option<String>,
-    /// Give the network a subnetwork in every region, out of 10.128.0.0/9.
+    /// Give the network a subnetwork in every region, out of 10.128.0.0/9. Turning this off is done in place, and leaves
+    /// those subnetworks.
     #[schemars(transform = default(true), transform = Replace)]
     pub auto_create_subnetworks: Option<bool>,
     /// Remove the route to 0.0.0.0/0 once the network is made. It has no effect later.
@@ -37,6 +38,7 @@ pub struct Network {
     pub delete_default_routes_on_create: Option<bool>,
     /// The largest packet, in bytes. Google uses 1460 if unset.
     #[schemars(range(min = 1300, max = 8896), transform = Computed, transform = live(Step::Patch))]
+    #[schemars(transform = assumed(1460))]
     pub mtu: Option<u32>,
     /// Give the network a /48 of internal IPv6 addresses.
     #[schemars(transform = live(Step::Patch))]
@@ -58,10 +60,12 @@ pub struct Network {
     /// Whether Cloud Routers advertise the subnetworks of their own region or of all regions.
     #[schemars(transform = Computed, transform = known(&["REGIONAL", "GLOBAL"]))]
     #[schemars(transform = live(Step::Patch), transform = ApiName("routingConfig.routingMode"))]
+    #[schemars(transform = assumed("REGIONAL"))]
     pub routing_mode: Option<String>,
     /// The algorithm that chooses among BGP routes.
     #[schemars(transform = Computed, transform = known(&["LEGACY", "STANDARD"]))]
     #[schemars(transform = live(Step::Patch), transform = ApiName("routingConfig.bgpBestPathSelectionMode"))]
+    #[schemars(transform = assumed("LEGACY"))]
     pub bgp_best_path_selection_mode: Option<String>,
     /// With the `STANDARD` algorithm, compare the MED even of routes from different neighbours.
     #[schemars(transform = Computed, transform = live(Step::Patch))]
@@ -73,6 +77,7 @@ pub struct Network {
     /// With the `STANDARD` algorithm, how the cost between regions counts.
     #[schemars(transform = Computed, transform = known(&["DEFAULT", "ADD_COST_TO_MED"]))]
     #[schemars(transform = live(Step::Patch), transform = ApiName("routingConfig.bgpInterRegionCost"))]
+    #[schemars(transform = assumed("DEFAULT"))]
     pub bgp_inter_region_cost: Option<String>,
 
     /// The gateway of a legacy network. Empty for any other.
@@ -100,6 +105,9 @@ pub static SPEC: Spec = Spec {
     model: LazyLock::new(resource_model::<Network>),
 };
 
+const AUTOMATIC: &str = "autoCreateSubnetworks";
+const SWITCH: &str = "SwitchToCustomMode";
+
 pub struct NetworkKind;
 
 #[async_trait]
@@ -115,7 +123,13 @@ impl Kind for NetworkKind {
         }
     }
 
-    fn modify_plan(&self, _handle: &Handle, props: &Properties, plan: &mut Plan) {
+    fn modify_plan(&self, handle: &Handle, props: &Properties, plan: &mut Plan) {
+        if props.desired[AUTOMATIC].is_false() && plan.touches(AUTOMATIC) {
+            plan.set_effect(AUTOMATIC, Effect::live(SWITCH));
+            plan.warnings.push(format!(
+                "{handle} goes to custom mode, which cannot be undone. Its automatic subnetworks stay, and must be deleted before it can be"
+            ));
+        }
         // The first range can be chosen by the patch that turns IPv6 on.
         if props.state["internalIpv6Range"].is_zero() {
             plan.set_effect("internalIpv6Range", Effect::live(Step::Patch));
@@ -127,7 +141,10 @@ impl Kind for NetworkKind {
         (range == props.state["internalIpv6Range"].str()).then(|| format!("the range {range}"))
     }
 
-    fn predict(&self, _props: &Properties, plan: &Plan, outputs: &mut Value) {
+    fn predict(&self, props: &Properties, plan: &Plan, outputs: &mut Value) {
+        if plan.touches(AUTOMATIC) {
+            outputs.insert(AUTOMATIC, &props.desired[AUTOMATIC]);
+        }
         if plan.touches("enableUlaInternalIpv6") {
             outputs::mark_unknown(outputs, &["internalIpv6Range"]);
         }
@@ -142,7 +159,17 @@ impl Kind for NetworkKind {
     }
 
     async fn apply(&self, work: &mut Work<'_>) -> Result<()> {
+        // The switch cannot be undone, so it comes after what can fail.
+        let is_switch = |change: &mut Change| change.effect == Effect::live(SWITCH);
+        let switches = work.plan.changes.extract_if(.., is_switch).count() > 0;
         steps::apply(work).await?;
+        if switches {
+            work.send(|now| {
+                now.lacks(AUTOMATIC)
+                    .then(|| now.handle.post("switchToCustomMode"))
+            })
+            .await?;
+        }
         if work.is_creating() && work.now().await?.desired["deleteDefaultRoutesOnCreate"].is_true()
         {
             let deleted = delete_default_routes(work).await;

@@ -87,6 +87,7 @@ pub struct Subnetwork {
     #[schemars(transform = Computed, transform = live(Step::Patch), transform = known(&[
         "DISABLE_GOOGLE_ACCESS", "ENABLE_OUTBOUND_VM_ACCESS_TO_GOOGLE", "ENABLE_BIDIRECTIONAL_ACCESS_TO_GOOGLE",
     ]))]
+    #[schemars(transform = assumed("DISABLE_GOOGLE_ACCESS"))]
     pub private_ipv6_google_access: Option<String>,
     /// Flow logs. They are off if unset.
     #[schemars(transform = live(Step::Patch))]
@@ -95,6 +96,7 @@ pub struct Subnetwork {
     /// The IP versions that are offered. IPv4 alone if unset.
     #[schemars(transform = Computed, transform = live(Step::PatchStack))]
     #[schemars(transform = known(&["IPV4_ONLY", "IPV4_IPV6", "IPV6_ONLY"]))]
+    #[schemars(transform = assumed("IPV4_ONLY"))]
     pub stack_type: Option<String>,
     /// Whether the internet can reach the IPv6 addresses. Going from one value to the other replaces the subnetwork.
     #[schemars(transform = live(Step::PatchStack), transform = known(&["EXTERNAL", "INTERNAL"]))]
@@ -190,10 +192,20 @@ pub static SPEC: Spec = Spec {
     model: LazyLock::new(resource_model::<Subnetwork>),
 };
 
+/// The changes of purpose that `gcloud compute networks subnets update` makes.
+const PATCHED_PURPOSES: [(&str, &str); 2] = [
+    ("PEER_MIGRATION", "PRIVATE"),
+    ("INTERNAL_HTTPS_LOAD_BALANCER", "REGIONAL_MANAGED_PROXY"),
+];
+
 pub struct SubnetworkKind;
 
 fn primary_range(subnetwork: &Value) -> Option<IpNet> {
     subnetwork["ipCidrRange"].str().parse().ok()
+}
+
+fn may_have_ipv6(subnetwork: &Value) -> bool {
+    subnetwork["stackType"].is_unknown() || subnetwork["stackType"].str().contains("IPV6")
 }
 
 #[async_trait]
@@ -243,8 +255,18 @@ impl Kind for SubnetworkKind {
         {
             props.desired.insert(RANGES, json!([]));
         }
-        if !props.is_create() && props.desired[RANGES].is_set() {
+        let is_emptied =
+            props.inputs["sendSecondaryIpRangeIfEmpty"].is_true() && props.inputs[RANGES].is_zero();
+        if !(props.is_create()
+            || props.desired[RANGES].is_null()
+            || props.desired[RANGES].is_unknown()
+            || is_emptied)
+        {
             keep_foreign_ranges(props);
+        }
+        // It means nothing until the subnetwork has IPv6.
+        if !(props.is_create() || may_have_ipv6(&props.desired) || may_have_ipv6(&props.state)) {
+            props.keep("ipv6AccessType");
         }
         let is_private =
             |side: &Value| ["PRIVATE", "PRIVATE_RFC_1918"].contains(&side["purpose"].str());
@@ -274,7 +296,7 @@ impl Kind for SubnetworkKind {
                 plan.set_effect(property, Effect::live(Step::PatchStack));
             }
         }
-        if old["purpose"].str() == "PEER_MIGRATION" && new["purpose"].str() == "PRIVATE" {
+        if PATCHED_PURPOSES.contains(&(old["purpose"].str(), new["purpose"].str())) {
             plan.set_effect("purpose", Effect::live(Step::Patch));
         }
     }
@@ -321,6 +343,12 @@ impl Kind for SubnetworkKind {
         if props.desired["logConfig"].is_null() {
             outputs.remove("logConfig");
         }
+        if props.is_create()
+            && props.desired["ipv6AccessType"].is_set()
+            && !may_have_ipv6(&props.desired)
+        {
+            outputs::mark_unknown(outputs, &["ipv6AccessType"]);
+        }
         if plan.touches("role") {
             outputs::mark_unknown(outputs, &["state"]);
         }
@@ -328,6 +356,7 @@ impl Kind for SubnetworkKind {
             let ipv6 = [
                 "externalIpv6Prefix",
                 "internalIpv6Prefix",
+                "ipv6AccessType",
                 "ipv6CidrRange",
                 "ipv6GceEndpoint",
             ];
@@ -360,7 +389,14 @@ impl Kind for SubnetworkKind {
         }
     }
 
-    fn trim_import(&self, _state: &Value, inputs: &mut Value) {
+    fn trim_import(&self, state: &Value, inputs: &mut Value) {
+        // The block turns flow logs on by being there, even with nothing but defaults.
+        if state["logConfig"].is_set() && inputs["logConfig"].is_null() {
+            inputs.set(
+                "logConfig.aggregationInterval",
+                state.at("logConfig.aggregationInterval"),
+            );
+        }
         inputs.remove("externalIpv6Prefix");
         inputs.remove("internalIpv6Prefix");
     }

@@ -22,6 +22,8 @@ use crate::resources::compute::policies::{POLICIES, with_foreign};
 use crate::wire;
 use crate::wire::text::{Reach, expand};
 
+const LICENSES: &str = "licenses";
+
 /// A disk grows first, since its size limits its performance.
 #[derive(Serialize, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Step {
@@ -30,6 +32,8 @@ pub enum Step {
     SetPerformance,
     SetAccessMode,
     SetArchitecture,
+    SetLicenses,
+    SetKmsKey,
     SetPolicies,
 }
 
@@ -96,12 +100,15 @@ impl Kind for DiskKind {
         if props.desired["architecture"].is_null() {
             props.keep("architecture");
         }
-        if self.0.model.has(POLICIES) && !props.is_create() {
-            normalize_policies(props);
+        for list in [POLICIES, LICENSES] {
+            if self.0.model.has(list) && !props.is_create() {
+                keep_undeclared(props, list);
+            }
         }
     }
 
     fn modify_plan(&self, handle: &Handle, props: &Properties, plan: &mut Plan) {
+        disk_steps::plan_kms_key(props, keys::kms_path(self.0), plan);
         keys::modify_plan(props, plan);
         if !last_segment(props.state["type"].str()).starts_with("hyperdisk") {
             plan.set_effect("provisionedIops", Effect::Replace);
@@ -177,6 +184,10 @@ impl Kind for DiskKind {
                 Step::SetArchitecture => {
                     disk_steps::patch(work, Part::Itself, &["architecture"]).await?
                 }
+                Step::SetLicenses => disk_steps::patch(work, Part::Itself, &[LICENSES]).await?,
+                Step::SetKmsKey => {
+                    disk_steps::set_kms_key(work, Part::Itself, keys::kms_path(self.0)).await?
+                }
                 Step::SetPolicies => disk_steps::set_policies(work, Part::Itself).await?,
             }
         }
@@ -209,12 +220,12 @@ fn check_replicas(checking: &mut Checking) {
     }
 }
 
-/// Wants the program's policies, and those that it never declared.
-fn normalize_policies(props: &mut Properties) {
-    if props.desired[POLICIES].is_unknown() {
+/// Wants the program's links, and those that it never declared.
+fn keep_undeclared(props: &mut Properties, list: &str) {
+    if props.desired[list].is_unknown() {
         return;
     }
-    let (wanted, declared) = (&props.desired[POLICIES], &props.declared()[POLICIES]);
-    let all = with_foreign(wanted, declared, props.state[POLICIES].texts());
-    props.desired.insert(POLICIES, Value::from_iter(all));
+    let (wanted, declared) = (&props.desired[list], &props.declared()[list]);
+    let all = with_foreign(wanted, declared, props.state[list].texts());
+    props.desired.insert(list, Value::from_iter(all));
 }

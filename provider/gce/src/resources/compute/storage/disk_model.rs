@@ -93,6 +93,9 @@ pub struct AnyDisk {
     pub labelled: Labelled,
     #[schemars(flatten)]
     pub inherited: Inherited,
+    /// Licences that apply. Google adds those of the source, and lets only some be added or removed later.
+    #[schemars(transform = Computed, transform = Set, transform = live(Step::SetLicenses))]
+    pub licenses: Option<Vec<LicenseLink>>,
     /// A note for people.
     #[schemars(transform = Replace)]
     pub description: Option<String>,
@@ -111,6 +114,7 @@ pub struct AnyDisk {
     /// How many VMs may use a Hyperdisk, and how. The disk must be detached for it to change.
     #[schemars(transform = Computed, transform = live(Step::SetAccessMode))]
     #[schemars(transform = known(&["READ_WRITE_SINGLE", "READ_WRITE_MANY", "READ_ONLY_MANY"]))]
+    #[schemars(transform = assumed("READ_WRITE_SINGLE"))]
     pub access_mode: Option<String>,
     /// The size of a block: 4096, or 16384 where Google offers it.
     #[schemars(transform = Computed, transform = Replace)]

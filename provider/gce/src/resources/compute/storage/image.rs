@@ -17,7 +17,7 @@ use super::sources::{self, Inherited};
 use crate::lifecycle::steps::Step;
 use crate::lifecycle::{DNS_NAME, Handle, Kind, Spec, resource_model};
 use crate::resources::common::*;
-use crate::wire::text::{self, DiskLink, Name, SnapshotLink};
+use crate::wire::text::{self, DiskLink, LicenseLink, Name, SnapshotLink};
 
 /// An image that boot disks can be made from.
 #[derive(JsonSchema)]
@@ -33,6 +33,9 @@ pub struct Image {
     pub tagged: Tagged,
     #[schemars(flatten)]
     pub inherited: Inherited,
+    /// Licences that apply. Google adds those of the source.
+    #[schemars(transform = Computed, transform = Set, transform = Replace)]
+    pub licenses: Option<Vec<LicenseLink>>,
     /// A note for people.
     #[schemars(transform = live(Step::Patch))]
     pub description: Option<String>,

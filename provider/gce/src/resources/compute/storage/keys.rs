@@ -8,6 +8,8 @@ use pulumi_provider::rules::*;
 use schemars::JsonSchema;
 use sha2::{Digest, Sha256};
 
+use super::disk::Step;
+use crate::lifecycle::Spec;
 use crate::wire::text::*;
 
 const OWN_KEY: &str = "diskEncryptionKey";
@@ -70,6 +72,22 @@ pub struct KmsName {
 
 #[derive(JsonSchema)]
 #[schemars(rename_all = "camelCase")]
+pub struct OwnKmsLink {
+    /// A Cloud KMS key. Going to or from another kind of key replaces the disk.
+    #[schemars(transform = live(Step::SetKmsKey), transform = ApiName("kmsKeyName"))]
+    pub kms_key_self_link: Option<KmsKey>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+pub struct OwnKmsName {
+    /// A Cloud KMS key. Going to or from another kind of key replaces the disk.
+    #[schemars(transform = live(Step::SetKmsKey))]
+    pub kms_key_name: Option<KmsKey>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
 pub struct KmsUser {
     /// The account that uses the Cloud KMS key. Compute's service agent if unset.
     #[schemars(transform = WriteOnly)]
@@ -93,9 +111,9 @@ macro_rules! keys {
 }
 
 keys! {
-    DiskKey { raw: Raw, wrapped: Wrapped, versioned: Versioned, kms: KmsLink, user: KmsUser, hash: Hash }
+    DiskKey { raw: Raw, wrapped: Wrapped, versioned: Versioned, kms: OwnKmsLink, user: KmsUser, hash: Hash }
     DiskSourceKey { raw: Raw, kms: KmsLink, user: KmsUser, hash: Hash }
-    RegionDiskKey { raw: Raw, wrapped: Wrapped, versioned: Versioned, kms: KmsName, hash: Hash }
+    RegionDiskKey { raw: Raw, wrapped: Wrapped, versioned: Versioned, kms: OwnKmsName, hash: Hash }
     RegionDiskImageKey { raw: Raw, wrapped: Wrapped, kms: KmsName, user: KmsUser, hash: Hash }
     RegionDiskSnapshotKey { raw: Raw, kms: KmsName, hash: Hash }
     ImageKey { raw: Raw, wrapped: Wrapped, kms: KmsLink, user: KmsUser }
@@ -140,5 +158,14 @@ pub fn modify_plan(props: &Properties, plan: &mut Plan) {
                 "{path} changed and {form}Version did not, so the disk keeps its old key"
             ));
         }
+    }
+}
+
+/// Where a zonal or a regional disk names its Cloud KMS key.
+pub fn kms_path(spec: &Spec) -> &'static str {
+    const ZONAL: &str = "diskEncryptionKey.kmsKeySelfLink";
+    match spec.model.field(ZONAL) {
+        Some(_) => ZONAL,
+        None => "diskEncryptionKey.kmsKeyName",
     }
 }

@@ -13,7 +13,6 @@ use crate::lifecycle::Handle;
 use crate::lifecycle::notes::Notes;
 use crate::resources::compute::images;
 use crate::wire;
-use crate::wire::text::*;
 
 const SOURCES: [&str; 8] = [
     "image",
@@ -39,9 +38,6 @@ pub struct Inherited {
     /// What the operating system supports. Google adds the features of the source.
     #[schemars(transform = Computed, transform = Set, transform = Replace)]
     pub guest_os_features: Option<Vec<GuestOsFeature>>,
-    /// Licences that apply. Google adds those of the source.
-    #[schemars(transform = Computed, transform = Set, transform = Replace)]
-    pub licenses: Option<Vec<LicenseLink>>,
 }
 
 #[derive(JsonSchema)]

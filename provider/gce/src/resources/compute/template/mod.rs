@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
-use google_client::links::last_segment;
+use google_client::links::{last_segment, segment_after};
 use google_client::{Api, Request};
 use pulumi_provider::diff::{Plan, Properties};
 use pulumi_provider::model::Meaning;
@@ -108,10 +108,21 @@ impl Kind for TemplateKind {
                 .collect();
             props.desired.insert("guestAccelerators", wanted);
         }
+        if props.desired["region"].is_null() && !props.is_create() {
+            props.keep("region");
+        }
+        scheduling::derive_maintenance(props);
         instance::normalize_account(props);
         instance::normalize_confidential(props);
         metadata::normalize(handle, props);
         nics::normalize(&in_region(handle, &props.desired), props);
+        // A VM gets these unasked, and a template does not.
+        for nic in props.inputs.item_paths("networkInterfaces") {
+            let path = nic.key("ipv6AccessConfigs");
+            if props.inputs.at(&path).is_null() && props.declared().at(&path).is_set() {
+                props.desired.set(&path, &NULL);
+            }
+        }
         if props.is_create() {
             scheduling::normalize(props);
             complete_disks(&mut props.desired);
@@ -168,6 +179,15 @@ impl Kind for TemplateKind {
         let mut flat = raw["properties"].as_object().cloned().unwrap_or_default();
         flat.insert("template".into(), raw.clone());
         let mut state = wire::read(&SPEC.model.fields, &flat.into());
+        // That is where pulumi-gcp puts it.
+        for (index, disk) in wire::items(&raw["properties"]["disks"]).iter().enumerate() {
+            if let Some(architecture) = disk["architecture"].as_str() {
+                state.set(
+                    Path::from("disks").index(index).key("architecture"),
+                    architecture,
+                );
+            }
+        }
         state.insert("metadata", metadata::read(&raw["properties"]));
         state.insert(
             "selfLinkUnique",
@@ -183,6 +203,13 @@ impl Kind for TemplateKind {
 
     fn shape_outputs(&self, state: &mut Value, inputs: &Value) {
         metadata::shape_outputs(state, inputs);
+        let subnetwork = state.at("networkInterfaces[0].subnetwork");
+        if state["region"].is_zero() && subnetwork.is_unknown() {
+            state.insert("region", Value::unknown());
+        } else if state["region"].is_zero() {
+            let region = segment_after(subnetwork.str(), "regions").map(String::from);
+            state.insert("region", region);
+        }
     }
 
     fn trim_import(&self, _state: &Value, inputs: &mut Value) {

@@ -60,7 +60,7 @@ pub struct V2QueuedResource {
     pub on_expiry: Option<Remedy>,
     /// What removing the resource does: delete the request and its TPUs, fail, or only forget it. The
     /// provider's if unset.
-    #[schemars(transform = Computed, transform = Local)]
+    #[schemars(transform = Computed, transform = Local, transform = NoBlanks)]
     pub deletion_policy: Option<DeletionPolicy>,
 
     /// Where the request was when it was last read, such as `WAITING_FOR_RESOURCES` or `ACTIVE`.

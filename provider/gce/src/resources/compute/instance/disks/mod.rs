@@ -18,6 +18,7 @@ use crate::resources::compute::images;
 use crate::wire::{self, Id, items, text};
 
 const IMAGE: &str = "bootDisk.initializeParams.image";
+pub const KMS_KEY: &str = "bootDisk.kmsKeySelfLink";
 const SIZE: &str = "bootDisk.initializeParams.size";
 const LABELS: &str = "bootDisk.initializeParams.labels";
 const POLICY: &str = "bootDisk.initializeParams.resourcePolicies";
@@ -154,6 +155,10 @@ pub async fn read_state(
         return Ok(());
     };
     let mut boot = boot.clone();
+    // Nothing says that the VM's entry follows a change of the disk's key.
+    if let Some(key) = raw[RELATED].pointer("/diskEncryptionKey/kmsKeyName") {
+        boot["diskEncryptionKey"] = json!({ "kmsKeyName": key });
+    }
     boot["initializeParams"] = as_initialize_params(raw[RELATED].clone(), prior);
     state.insert("bootDisk", wire::read(fields("bootDisk"), &boot));
 

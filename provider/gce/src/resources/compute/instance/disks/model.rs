@@ -37,6 +37,9 @@ pub struct BootDisk {
     /// When attaching a regional disk, take it even from a VM that still holds it.
     #[schemars(transform = Local, transform = ApiName("forceAttach"))]
     pub force_attach: Option<bool>,
+    /// The Cloud KMS key that the disk is encrypted with. Giving one to a disk that has none replaces the VM.
+    #[schemars(transform = Computed, transform = live(Step::RekeyBootDisk), transform = ApiName("diskEncryptionKey.kmsKeyName"))]
+    pub kms_key_self_link: Option<KmsKey>,
     #[schemars(flatten)]
     pub encryption: DiskEncryption,
 }
@@ -47,6 +50,7 @@ pub struct InitializeParams {
     /// An image or a family: `debian-cloud/debian-12`, a name, a path or a URL. A family that moves on to
     /// a newer image is no change.
     #[schemars(transform = Computed, transform = excludes(&["snapshot"]), transform = ApiName("sourceImage"))]
+    #[schemars(transform = NoBlanks)]
     pub image: Option<Image>,
     /// A snapshot to restore.
     #[schemars(transform = Computed, transform = ApiName("sourceSnapshot"))]
@@ -58,7 +62,7 @@ pub struct InitializeParams {
     #[schemars(transform = Computed, transform = ApiName("diskType"))]
     pub r#type: Option<DiskType>,
     /// The CPU architecture that the disk is for.
-    #[schemars(transform = Computed, transform = known(&["X86_64", "ARM64"]))]
+    #[schemars(transform = Computed, transform = live(Step::MarkBootDisk), transform = known(&["X86_64", "ARM64"]))]
     pub architecture: Option<String>,
     /// Labels for the disk. Those that other tools add are left alone.
     #[schemars(transform = Computed, transform = live(Step::LabelBootDisk))]
@@ -123,6 +127,9 @@ pub struct AttachedDisk {
     /// When attaching a regional disk, take it even from a VM that still holds it.
     #[schemars(transform = Local, transform = ApiName("forceAttach"))]
     pub force_attach: Option<bool>,
+    /// The Cloud KMS key that the disk is encrypted with.
+    #[schemars(transform = Computed, transform = ApiName("diskEncryptionKey.kmsKeyName"))]
+    pub kms_key_self_link: Option<KmsKey>,
     #[schemars(flatten)]
     pub encryption: DiskEncryption,
 }
@@ -146,9 +153,6 @@ pub struct DiskEncryption {
         transform = ApiName("diskEncryptionKey.rsaEncryptedKey")
     )]
     pub disk_encryption_key_rsa: Option<String>,
-    /// The Cloud KMS key that the disk is encrypted with.
-    #[schemars(transform = Computed, transform = ApiName("diskEncryptionKey.kmsKeyName"))]
-    pub kms_key_self_link: Option<KmsKey>,
     /// The account that uses the Cloud KMS key. Compute's service agent if unset.
     #[schemars(transform = WriteOnly, transform = ApiName("diskEncryptionKey.kmsKeyServiceAccount"))]
     pub disk_encryption_service_account: Option<AccountEmail>,

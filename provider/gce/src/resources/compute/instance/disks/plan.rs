@@ -9,13 +9,13 @@ use pulumi_provider::value::NULL;
 use pulumi_provider::{Value, engine, outputs};
 use sha2::{Digest, Sha256};
 
-use super::{IMAGE, LABELS, POLICY, SIZE, fields, has_own_key};
+use super::{IMAGE, KMS_KEY, LABELS, POLICY, SIZE, fields, has_own_key};
 use crate::lifecycle::notes::Notes;
 use crate::lifecycle::replacement::{conflicting_disk, keeps_name};
 use crate::lifecycle::{Handle, labels};
 use crate::resources::compute::disk_size::{excuse_growth, shrinkage};
-use crate::resources::compute::images;
 use crate::resources::compute::instance::{Step, field};
+use crate::resources::compute::{disk_steps, images};
 use crate::wire::machine_types;
 
 pub fn normalize(props: &mut Properties) {
@@ -103,6 +103,7 @@ pub fn modify_plan(handle: &Handle, props: &Properties, plan: &mut Plan) {
     ] {
         plan.set_effect(key, Effect::Local);
     }
+    disk_steps::plan_kms_key(props, KMS_KEY, plan);
     // A disk that a VM boots from can be deleted only after the VM.
     if props.desired["bootDisk"].is_unknown() && props.declared().at("bootDisk.source").is_set() {
         plan.within("bootDisk")

@@ -87,10 +87,10 @@ impl SharedList for Attachments {
     }
 
     fn matches(&self, wanted: &Value, held: &Value) -> bool {
-        // A disk has one key for life, so a key that the program adds or drops says nothing new.
+        // A key is the disk's own, and attaching the disk again would not change it.
         let needs_reattaching = |field: &&Field| {
             let is_fixed = field.effect != Effect::Local
-                && !["autoDelete", "guestOsFeatures"].contains(&&*field.name);
+                && !["autoDelete", "guestOsFeatures", "kmsKeySelfLink"].contains(&&*field.name);
             is_fixed && !field.secret && field.shape.fields().is_empty()
         };
         let mut fixed = fields(self.property()).iter().filter(needs_reattaching);

@@ -98,6 +98,7 @@ pub struct AccessConfig {
     pub nat_ip: Option<Ipv4Address>,
     /// The network service tier. The project's if unset.
     #[schemars(transform = Computed, transform = known(TIERS))]
+    #[schemars(transform = assumed("PREMIUM"))]
     pub network_tier: Option<String>,
     /// The name in the address's public PTR record.
     pub public_ptr_domain_name: Option<DomainName>,

@@ -9,7 +9,7 @@ use pulumi_provider::{Value, outputs};
 use serde_json::{Value as Json, json};
 
 use super::lists::{AliasRanges, DynamicInterfaces, ExternalAccess};
-use super::{LIST, body, fields, paired};
+use super::{ACCESS_LISTS, LIST, body, fields, paired};
 use crate::lifecycle::{Now, Work, Write, shared_list};
 use crate::wire::{self, items};
 
@@ -140,7 +140,15 @@ impl<'a> Interface<'a> {
             body["securityPolicy"] =
                 wire::write_value(shape, &self.wanted["securityPolicy"], &self.now.handle.id);
         }
-        self.lacks("securityPolicy")
+        // The property stands for the policy of each external address, and a new address has none.
+        let addresses = ACCESS_LISTS
+            .iter()
+            .filter_map(|list| self.current[*list].items().first());
+        let is_partial = self.wanted["securityPolicy"].is_set()
+            && addresses
+                .into_iter()
+                .any(|it| it["securityPolicy"].is_zero());
+        (self.lacks("securityPolicy") || is_partial)
             .then(|| self.now.handle.post("setSecurityPolicy").body(body))
     }
 }

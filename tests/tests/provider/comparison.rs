@@ -1,0 +1,66 @@
+//! Each input of each kind is set, removed and zeroed, and the result is held to a fresh create and to Terraform's.
+
+use gce_tests::*;
+
+use crate::iam::instance_access::{Access, binding, member, policy};
+use crate::{attachments, iam, instance, networking, storage, templates, tpu};
+
+/// Declares a test for each subject, and one that records it.
+macro_rules! comparisons {
+    ($($name:ident: $title:literal = $subject:expr,)*) => {
+        $(
+            #[test]
+            fn $name() {
+                compare($title, &$subject, true);
+            }
+        )*
+
+        mod record {
+            use super::*;
+
+            $(
+                #[tokio::test(flavor = "multi_thread")]
+                #[ignore = "runs OpenTofu"]
+                async fn $name() {
+                    record($title, &$subject).await;
+                }
+            )*
+        }
+    };
+}
+
+comparisons! {
+    a_vm: "Instance" = instance::every_input::Vm,
+    a_vm_from_a_template: "InstanceFromTemplate" = templates::OverTemplate,
+    a_template: "InstanceTemplate" = templates::Template,
+    an_instance_group: "InstanceGroup" = networking::instance_group::subject(),
+    a_network: "Network" = networking::network::subject(),
+    a_subnetwork: "Subnetwork" = networking::subnetwork::subject(),
+    a_firewall: "Firewall" = networking::firewall::subject(),
+    a_health_check: "HealthCheck" = networking::health_check::subject(),
+    an_address: "Address" = networking::address::subject(),
+    a_disk: "Disk" = storage::disk_inputs::zonal::subject(),
+    a_regional_disk: "RegionDisk" = storage::disk_inputs::regional::subject(),
+    an_image: "Image" = storage::image::subject(),
+    a_resource_policy: "ResourcePolicy" = storage::resource_policy::subject(),
+    a_disk_attachment: "AttachedDisk" = attachments::DiskOnVm,
+    a_policy_attachment: "DiskResourcePolicyAttachment" = attachments::ZONAL,
+    a_regional_policy_attachment: "RegionDiskResourcePolicyAttachment" = attachments::REGIONAL,
+    an_iam_member: "InstanceIAMMember" = Access(member),
+    an_iam_binding: "InstanceIAMBinding" = Access(binding),
+    an_iam_policy: "InstanceIAMPolicy" = Access(policy),
+    an_account: "Account" = iam::accounts::Account,
+    a_tag_binding: "LocationTagBinding" = iam::tags::TagBinding,
+}
+
+// Only the beta build of Terraform's provider has TPUs.
+
+#[test]
+fn a_tpu() {
+    compare("V2Vm", &tpu::vm::Tpu, false);
+}
+
+#[test]
+fn a_queued_resource() {
+    compare("V2QueuedResource", &tpu::queued::Queued, false);
+}
