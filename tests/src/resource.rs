@@ -537,7 +537,11 @@ impl Resource {
             autonaming: self.autonaming.clone(),
             ..Default::default()
         };
-        checked(run.client.clone().check(request).await?.into_inner())
+        let response = run.client.clone().check(request).await?.into_inner();
+        // Outside a preview the engine would report such a value, and not the failures.
+        let is_made_unknown = decode(response.inputs.clone()).has_unknown() && !news.has_unknown();
+        assert!(response.failures.is_empty() || !is_made_unknown);
+        checked(response)
     }
 
     async fn call_diff(&self, run: &Run, news: &Value) -> Result<rpc::DiffResponse, Refusal> {

@@ -7,6 +7,7 @@ mod faults;
 mod fuzz;
 mod instances;
 mod networking;
+mod peer;
 mod product;
 mod requests;
 mod supporting;

@@ -178,6 +178,8 @@ async fn lists_page_filter_and_select() {
     assert_eq!(second.get("nextPageToken"), None);
     for (query, expected) in [
         ("filter=name+eq+db-.*", vec!["db-1", "db-2"]),
+        ("filter=name%3Edb-1", vec!["db-2", "web"]),
+        ("filter=name%3C%3Ddb-2+AND+sizeGb%3E9", vec!["db-1", "db-2"]),
         ("filter=name!%3Dweb+AND+labels.team%3Da", vec!["db-1"]),
         ("filter=(name%3Dweb)+OR+(name%3Ddb-2)", vec!["db-2", "web"]),
         (

@@ -209,6 +209,21 @@ async fn a_service_account_key_works_as_json_and_as_a_path() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_key_is_read_as_windows_saves_it() {
+    let (cloud, server) = start().await;
+    let text = format!("\u{feff}{}\r\n", server.user_login());
+    let file = cloud.home.path().join("key.json");
+    let utf16 = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    cloud.configure("credentials", file.to_str().unwrap());
+    for (bytes, token) in [(text.clone().into_bytes(), "oauth-1"), (utf16, "oauth-2")] {
+        std::fs::write(&file, bytes).unwrap();
+        assert_eq!(token_used(&cloud).await, token);
+    }
+    cloud.configure("credentials", text);
+    assert_eq!(token_used(&cloud).await, "oauth-3");
+}
+
+#[tokio::test(start_paused = true)]
 async fn each_source_of_credentials_beats_those_after_it() {
     let (cloud, server) = start().await;
     let login = |refresh_token: &str| {

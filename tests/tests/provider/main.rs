@@ -2,6 +2,7 @@
 
 #![recursion_limit = "512"]
 
+mod as_written;
 mod attachments;
 mod comparison;
 mod components;

@@ -28,7 +28,7 @@ async fn add_boot_disk(cloud: &Cloud, name: &str) {
 }
 
 /// A dual-stack subnetwork whose IPv6 is `INTERNAL` or `EXTERNAL`.
-async fn add_dual_subnetwork(cloud: &Cloud, name: &str, range: &str, access: &str) {
+pub async fn add_dual_subnetwork(cloud: &Cloud, name: &str, range: &str, access: &str) {
     let settings = json!({ "stackType": "IPV4_IPV6", "ipv6AccessType": access });
     cloud.add_subnetwork(name, range, settings).await;
 }

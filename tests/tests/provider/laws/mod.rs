@@ -2,6 +2,7 @@
 //! are among the tests of the real CLI.
 
 mod deletes;
+mod history;
 mod looking_ahead;
 mod other_writers;
 mod replacements;

@@ -94,3 +94,24 @@ async fn default_routes_are_deleted_on_request_even_after_a_failure() {
     assert_eq!(cloud.names("global/routes").await, others);
     vpc.assert_settled().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_network_goes_to_custom_mode_under_its_vm() {
+    let cloud = Cloud::start().await;
+    let automatic = json!({ "name": "lab", "autoCreateSubnetworks": true });
+    let mut vpc = cloud.create(network().with_all(&automatic)).await;
+    cloud
+        .create(instance().with("networkInterfaces[0].network", "lab"))
+        .await;
+    let preview = vpc
+        .set("autoCreateSubnetworks", false)
+        .preview()
+        .await
+        .unwrap();
+    assert_says!(preview.log, "automatic subnetworks stay");
+    assert_eq!(
+        vpc.change("autoCreateSubnetworks", false).await,
+        ["networks.switchToCustomMode"]
+    );
+    vpc.assert_settled().await;
+}

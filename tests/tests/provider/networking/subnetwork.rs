@@ -173,3 +173,16 @@ async fn flow_logs_with_only_defaults_are_turned_on_and_kept_on() {
     );
     subnet.assert_settled().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_import_keeps_flow_logs_that_have_only_defaults() {
+    let cloud = Cloud::start().await;
+    let logged = json!({ "logConfig": { "enable": true } });
+    cloud.add_subnetwork("logged", "10.7.0.0/24", logged).await;
+    let mut imported = cloud.declare(subnetwork());
+    imported.import("us-central1/logged").await.unwrap();
+    imported.use_imported_inputs();
+    imported.up().await.unwrap();
+    assert_eq!(imported.actual().await["logConfig"]["enable"], true);
+    imported.assert_settled().await;
+}

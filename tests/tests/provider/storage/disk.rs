@@ -239,3 +239,15 @@ async fn bad_input_fails_the_preview_by_name() {
     ]);
     assert_refused(disk(), cases).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn one_kms_key_gives_way_to_another_in_place_but_the_first_needs_a_new_disk() {
+    const KEY: &str = "diskEncryptionKey.kmsKeySelfLink";
+    let mut data = Cloud::start().await.create(disk()).await;
+    assert_eq!(data.set(KEY, KMS_KEY).up().await.unwrap().op, Op::Replace);
+    assert_eq!(
+        data.change(KEY, format!("{KMS_KEY}2")).await,
+        ["disks.updateKmsKey"]
+    );
+    data.assert_settled().await;
+}

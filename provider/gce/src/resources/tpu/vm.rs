@@ -22,8 +22,7 @@ use crate::lifecycle::fallback::Constraint;
 use crate::lifecycle::{
     Capacity, DNS_NAME, Handle, Kind, Now, Proof, Spec, Tie, Work, recreate, resource_model,
 };
-use crate::resources::compute::instance::power;
-use crate::resources::compute::instance::power;
+use crate::resources::common::is_released;
 use crate::wire;
 use crate::wire::text::{Reach, expand};
 
