@@ -2,14 +2,21 @@
 
 use crate::root;
 
-/// The indented lines of the table. Each is a pattern in which `*` stands for any text, and begins with its kinds.
+/// The indented lines of the table. Each is a pattern in which `*` stands for any text, and begins with its kinds
+/// and its inputs, which are lists with commas.
 fn patterns(title: &str) -> Vec<String> {
     let table = std::fs::read_to_string(root().join("tests/terraform/accepted.md")).unwrap();
     let rows = table
         .lines()
         .filter_map(|line| line.strip_prefix("    ")?.split_once(' '));
     let own = rows.filter(|(kinds, _)| kinds.split(',').any(|kind| kind == title));
-    own.map(|(_, pattern)| pattern.into()).collect()
+    own.flat_map(|(_, row)| {
+        let (inputs, rest) = row.split_once(' ').unwrap();
+        inputs
+            .split(',')
+            .map(move |input| format!("{input} {rest}"))
+    })
+    .collect()
 }
 
 fn fits(pattern: &str, text: &str) -> bool {

@@ -130,7 +130,10 @@ fn add(facts: &mut Facts, place: &str, json: &Json, given: &str) {
                     .any(|it| key.ends_with(it));
                 let place = format!("{place}.{key}");
                 match field.as_str() {
-                    Some(text) if PICKED.contains(&key.as_str()) => {
+                    Some(text)
+                        if PICKED.contains(&key.as_str())
+                            || place.ends_with("Ipv6Ranges[].ipCidrRange") =>
+                    {
                         let whose = if given.contains(&format!("\"{text}\"")) {
                             "given"
                         } else {
@@ -201,9 +204,10 @@ pub fn apply<'a>(facts: &mut Facts, changes: impl Iterator<Item = &'a str>) {
 }
 
 /// What Google assumes of a field that is absent.
-const DEFAULTS: [&str; 5] = [
+const DEFAULTS: [&str; 6] = [
     ".bgpInterRegionCost = DEFAULT",
     ".consumeReservationType = ANY_RESERVATION",
+    ".igmpQuery = IGMP_QUERY_DISABLED",
     ".minCpuPlatform = Automatic",
     ".mtu = 1460",
     ".stackType = IPV4_ONLY",

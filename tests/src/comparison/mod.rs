@@ -169,6 +169,11 @@ fn traces_of_history(
         let mut left = facts::differences(&anew.facts, &outcome.facts);
         // A group stays on the network of its first member.
         left.retain(|fact| !(fact.starts_with("+instanceGroups/") && fact.contains("network = ")));
+        // Google remembers the settings of flow logs that are off.
+        let is_logging = |fact: &String| fact.ends_with(".logConfig.enable = true");
+        if case.path == "logConfig" && !outcome.facts.iter().any(is_logging) {
+            left.retain(|fact| !(fact.starts_with('+') && fact.contains(".logConfig.")));
+        }
         let is_alike = anew.is_error() || (left.is_empty() && !outcome.is_error());
         let Outcome {
             step, did, error, ..

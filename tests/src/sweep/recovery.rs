@@ -107,6 +107,11 @@ impl Scenario {
         if sequel.next == Next::Destroy {
             return;
         }
+        // A power state that no stack ever recorded looks like one that was set by hand.
+        const POWER: &str = "desiredStatus";
+        if self.after.inputs[POWER].is_set() && resource.program.inputs[POWER].is_null() {
+            resource.set(POWER, "RUNNING").up().await.unwrap();
+        }
         subject.verify(&resource).await;
         // Without the journal, a repair that had deleted the resource is like a deletion by someone else.
         if self.action == Action::Repair && !sequel.is_on_new_machine {

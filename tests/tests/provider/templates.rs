@@ -301,8 +301,12 @@ impl Subject for FromTemplate {
 pub struct OverTemplate;
 
 impl Subject for OverTemplate {
+    /// Terraform's provider takes a bare name for that of a regional template.
     fn program(&self) -> Program {
-        from_template().stoppable()
+        let link = format!("projects/{PROJECT}/{TEMPLATES}/tpl");
+        from_template()
+            .stoppable()
+            .with("sourceInstanceTemplate", link)
     }
 
     async fn samples(&self, cloud: &Cloud) -> Json {

@@ -7,8 +7,10 @@ use pulumi_provider::withdrawn::{self, Withdrawal};
 
 use super::{Handle, Spec};
 
+const RESERVATION: &str = "reservationAffinity";
+
 /// Inputs that keep their value when the program stops giving one, by their own name at any depth.
-const KEPT: [(&str, &[&str]); 6] = [
+const KEPT: [(&str, &[&str]); 7] = [
     (
         "it is the resource's name or place",
         &[
@@ -50,6 +52,10 @@ const KEPT: [(&str, &[&str]); 6] = [
     (
         "it is a disk's size, or follows from it",
         &["size", "provisionedIops", "provisionedThroughput"],
+    ),
+    (
+        "only a replacement could take a VM out of a named reservation",
+        &[RESERVATION],
     ),
     (
         "the guest finds the disk by it",
@@ -99,11 +105,15 @@ pub fn reason_to_keep(spec: &Spec, path: &Path, field: &Field) -> Option<&'stati
 
 pub(super) fn withdraw(handle: &Handle, props: &mut Properties) {
     let spec = handle.spec();
+    let is_reserved = props.state[RESERVATION]["type"].str() == "SPECIFIC_RESERVATION";
     // A zero is a value of its own, which needs nothing from a template.
     let keeps = |path: &Path, field: &Field, how: Withdrawal| {
         let is_written = how == Withdrawal::Zeroed
             && spec.token.ends_with("FromTemplate")
             && field.shape.fields().is_empty();
+        if field.name == RESERVATION && !is_reserved {
+            return false;
+        }
         field.effect == Effect::Local
             || (reason_to_keep(spec, path, field).is_some()
                 && !(is_written && field.effect != Effect::Replace))

@@ -26,6 +26,7 @@ mod preview;
 mod read;
 pub mod recreate;
 pub mod replacement;
+mod scripts;
 pub mod shared_list;
 mod spec;
 mod state;
@@ -168,6 +169,7 @@ impl Resource for Lifecycle {
             }
         }
         self.kind.check(checking);
+        scripts::warn_of_line_ends(&checking.inputs, &pulumi_provider::Path::default());
         // An existing resource stays where its id says, whatever the provider's defaults are.
         for part in
             placeholders(spec.ids[0]).filter(|part| ["project", "region", "zone"].contains(part))

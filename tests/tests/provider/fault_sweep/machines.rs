@@ -178,9 +178,8 @@ impl Swept for Tpu {
         if node.exists() {
             let actual = node.actual().await;
             assert_says!(actual["dataDisks"], "/disks/data");
-            let wanted = node.program.inputs["desiredStatus"]
-                .text()
-                .unwrap_or("READY");
+            let is_off = node.program.inputs["desiredStatus"].str() == "STOPPED";
+            let wanted = if is_off { "STOPPED" } else { "READY" };
             assert_eq!(actual["state"], wanted);
         }
     }

@@ -128,3 +128,29 @@ async fn a_new_external_address_gets_the_interfaces_security_policy() {
         assert_says!(nic[kind][0]["securityPolicy"], "/armor");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_vm_is_not_replaced_to_leave_a_reservation_that_it_stops_naming() {
+    let cloud = Cloud::start().await;
+    let samples = crate::instance::every_input::Vm.samples(&cloud).await;
+    let named = &samples["reservationAffinity.specificReservation.values"][0];
+    let mut held = cloud.create(vm().stoppable().with_all(named)).await;
+    assert_eq!(
+        held.output("reservationAffinity.type"),
+        "SPECIFIC_RESERVATION"
+    );
+    held.unset("reservationAffinity").assert_settled().await;
+
+    let program = instance()
+        .stoppable()
+        .with("reservationAffinity.type", "NO_RESERVATION");
+    let mut free = cloud.create(program).await;
+    assert_eq!(
+        free.unset("reservationAffinity").up().await.unwrap().op,
+        Op::Update
+    );
+    assert_eq!(
+        free.actual().await["reservationAffinity"]["consumeReservationType"],
+        "ANY_RESERVATION"
+    );
+}

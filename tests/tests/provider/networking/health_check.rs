@@ -37,7 +37,8 @@ pub fn subject() -> Plain {
         }
     }
     Plain {
-        program: health_check(),
+        // Terraform's provider refuses an empty block.
+        program: health_check().with("httpHealthCheck.port", 81),
         collection: "global/healthChecks",
         needs: json!([]),
         samples_need: json!([]),

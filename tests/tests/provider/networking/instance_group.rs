@@ -74,9 +74,8 @@ async fn members_are_a_set_and_join_before_others_leave() {
             "instanceGroups.removeInstances"
         ]
     );
-    assert_eq!(pool.change("instances", Json::Null).await, [""; 0]);
     assert_eq!(
-        pool.change("instances", json!([])).await,
+        pool.change("instances", Json::Null).await,
         ["instanceGroups.removeInstances"]
     );
     assert_eq!(pool.actual().await["size"], 0);

@@ -3,7 +3,7 @@
 use pulumi_provider::check::Failures;
 use pulumi_provider::diff::{Plan, Properties};
 use pulumi_provider::model::Effect;
-use pulumi_provider::{Path, Value, engine};
+use pulumi_provider::{Path, Value};
 use serde_json::{Value as Json, json};
 
 use crate::lifecycle::{Handle, labels};
@@ -30,11 +30,6 @@ pub fn check(inputs: &Value, failures: &mut Failures) {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
         if !(1..=128).contains(&key.len()) || !key.chars().all(is_allowed) {
             failures.add(&path, "is not a valid metadata key: use up to 128 letters, digits, dashes and underscores");
-        }
-        if key == SCRIPT_KEY && value.str().contains("\r\n") {
-            engine::warn(format!(
-                "{path} has Windows line ends (CRLF), which a Linux shell takes as part of each command: save it with LF"
-            ));
         }
         let size = value.str().len();
         if size > MAX_VALUE_BYTES {

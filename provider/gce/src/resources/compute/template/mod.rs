@@ -116,13 +116,6 @@ impl Kind for TemplateKind {
         instance::normalize_confidential(props);
         metadata::normalize(handle, props);
         nics::normalize(&in_region(handle, &props.desired), props);
-        // A VM gets these unasked, and a template does not.
-        for nic in props.inputs.item_paths("networkInterfaces") {
-            let path = nic.key("ipv6AccessConfigs");
-            if props.inputs.at(&path).is_null() && props.declared().at(&path).is_set() {
-                props.desired.set(&path, &NULL);
-            }
-        }
         if props.is_create() {
             scheduling::normalize(props);
             complete_disks(&mut props.desired);

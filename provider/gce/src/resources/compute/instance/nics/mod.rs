@@ -177,6 +177,12 @@ pub fn normalize(handle: &Handle, props: &mut Properties) {
             nic.insert("ipv6AccessConfigs", &current["ipv6AccessConfigs"]);
         }
     }
+    for nic in props.inputs.item_paths("networkInterfaces") {
+        let path = nic.key("ipv6AccessConfigs");
+        if props.inputs.at(&path).is_null() && props.declared().at(&path).is_set() {
+            props.desired.set(&path, Value::default());
+        }
+    }
 }
 
 pub fn modify_plan(handle: &Handle, props: &Properties, plan: &mut Plan) {
