@@ -154,3 +154,17 @@ async fn a_vm_is_not_replaced_to_leave_a_reservation_that_it_stops_naming() {
         "ANY_RESERVATION"
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_block_that_is_added_later_leaves_the_rest_to_the_template() {
+    let cloud = Cloud::start().await;
+    let nested = json!({ "machineType": "n2-standard-2", "advancedMachineFeatures.enableNestedVirtualization": true });
+    add_template(&cloud, template().with_all(&nested)).await;
+    let mut vm = cloud.create(from_template().stoppable()).await;
+    vm.change("advancedMachineFeatures.threadsPerCore", 1).await;
+    assert_eq!(
+        vm.actual().await["advancedMachineFeatures"],
+        json!({ "enableNestedVirtualization": true, "threadsPerCore": 1 })
+    );
+    vm.assert_settled().await;
+}

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use google_client::{Api, Request, links};
 use pulumi_provider::check::Failures;
 use pulumi_provider::diff::{Plan, Properties};
-use pulumi_provider::model::{Field, Shape, Source};
+use pulumi_provider::model::{Effect, Field, Shape, Source};
 use pulumi_provider::rules::*;
 use pulumi_provider::{Model, Path, Value};
 use schemars::JsonSchema;
@@ -131,8 +131,13 @@ pub(super) fn normalize(props: &mut Properties) {
     if !props.is_create() {
         drop_hollow_blocks(&super::SPEC.model.fields, &mut props.state);
         for field in SPEC.model.fields.iter().filter(|field| is_inherited(field)) {
-            if props.desired[field.name.as_str()].is_null() {
-                props.keep(field.name.as_str());
+            let name = field.name.as_str();
+            let is_other_disk = name == "bootDisk"
+                && props.inputs.at("bootDisk.source") != props.declared().at("bootDisk.source");
+            if props.desired[name].is_null() {
+                props.keep(name);
+            } else if !is_other_disk {
+                keep_what_a_block_leaves_out(field, &name.into(), props);
             }
         }
         // Only two unique links can tell a template from an earlier one of its name.
@@ -146,6 +151,22 @@ pub(super) fn normalize(props: &mut Properties) {
             && !old[0].is_empty()
         {
             props.keep(TEMPLATE);
+        }
+    }
+}
+
+/// It may have come from the template. What the program once had goes, unless that would take a replacement.
+fn keep_what_a_block_leaves_out(block: &Field, parent: &Path, props: &mut Properties) {
+    let Shape::Object(fields) = &block.shape else {
+        return;
+    };
+    for field in fields.iter().filter(|field| field.is_input()) {
+        let path = parent.key(&field.name);
+        let stays = props.declared().at(&path).is_null() || field.effect == Effect::Replace;
+        if !props.desired.at(&path).is_null() {
+            keep_what_a_block_leaves_out(field, &path, props);
+        } else if stays && field.source != Source::Computed && props.state.at(&path).is_set() {
+            props.keep(path);
         }
     }
 }
