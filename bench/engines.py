@@ -104,7 +104,7 @@ class OpenTofu(Engine):
         # The plugin protocol's fixed greeting, without which it refuses to start.
         cookie = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2"
         self.plugin_variables = {"TF_PLUGIN_MAGIC_COOKIE": cookie, "TMPDIR": str(self.folder)}
-        variables = prepare(self.folder, emulator)
+        variables = prepare(self.folder, emulator.url)
         shutil.copy(HERE / "main.tf", self.folder)
         return variables
 

@@ -132,7 +132,7 @@ class Workspace:
             file.write_text(file.read_text().replace('"count": 1', '"count": 0', 1))
 
     def apply(self, ports: set[int], parallelism: int) -> dict[int, Json]:
-        """Returns the outcomes of the cases that came to an end. The others are to be tried again."""
+        """Returns the outcomes of the cases that ended. The others are to be tried again."""
         flags = ["-auto-approve", "-json", "-refresh=false", f"-parallelism={parallelism}"]
         flags += [f"-target=module.port{port}" for port in ports]
         actions, errors, has_begun = {}, {}, False

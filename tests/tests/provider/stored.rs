@@ -334,3 +334,18 @@ fn what_each_release_stored_opens_whole_and_plans_nothing() {
         (file.display().to_string(), move || opens(fixture))
     }));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_script_that_holds_a_link_of_the_first_release_is_not_edited_by_its_new_form() {
+    const SCRIPT: &str = "metadataStartupScript";
+    let script = |version: &str| {
+        format!(
+            "join https://www.googleapis.com/compute/{version}/projects/p/global/instanceTemplates/t\n"
+        )
+    };
+    let mut vm = Cloud::start()
+        .await
+        .create(instance().with(SCRIPT, script("v1")))
+        .await;
+    vm.set(SCRIPT, script("beta")).assert_settled().await;
+}

@@ -168,7 +168,7 @@ fn is_picked(path: &str) -> bool {
 }
 
 /// Where we store more than pulumi-gcp, or something else. None is an input that it would then change.
-const ACCEPTED: [(&str, &str); 8] = [
+const ACCEPTED: [(&str, &str); 7] = [
     (
         "Instance.networkInterfaces[].ipv6AccessType",
         "an output that it leaves empty",
@@ -185,7 +185,6 @@ const ACCEPTED: [(&str, &str); 8] = [
         "LocationTagBinding.parent",
         "a project's id and number are equal to it",
     ),
-    ("Subnetwork.fingerprint", "an output that it leaves empty"),
     ("V2QueuedResource.zone", "it leaves out the provider's"),
     (
         "V2Vm.networkEndpoints[].accessConfigs",
