@@ -36,6 +36,7 @@ const VM: &[(&str, Stored)] = &[
     ("metadataStartupScript", UnlessEmpty),
     ("resourcePolicies", BetaLink),
     ("resourcePolicies", UnlessEmpty),
+    ("serviceAccount", UnlessEmpty),
     ("sourceInstanceTemplate", AsSpelt),
 ];
 
@@ -87,7 +88,7 @@ pub(super) fn apply(spec: &Spec, state: &mut Value, inputs: &Value) {
             let (value, given) = (state.at(&path), inputs.at(&path));
             let shaped = match stored {
                 _ if value.is_null() => continue,
-                UnlessEmpty if value.is_zero() && !given.is_false() => Value::default(),
+                UnlessEmpty if is_empty(value) && !given.is_false() => Value::default(),
                 IfGiven => given_part(value, given),
                 BetaLink => respelt(value, |link| link.replacen(V1, BETA, 1)),
                 Relative => respelt(value, |link| relative(link).into()),
@@ -113,6 +114,11 @@ pub(super) fn revealed(state: &Value) -> Value {
         whole.set(path, value);
     }
     whole
+}
+
+fn is_empty(value: &Value) -> bool {
+    let is_block = matches!(value.kind, Kind::Map(_));
+    value.is_zero() || (is_block && value.entries().all(|(_, entry)| entry.is_zero()))
 }
 
 fn given_part(value: &Value, given: &Value) -> Value {

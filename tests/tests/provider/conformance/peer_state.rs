@@ -61,6 +61,18 @@ fn imported(json: &Json) -> Value {
     }
 }
 
+/// An exported value in plain form. Unlike a `Value`, it keeps the keys that hold null.
+fn unsealed(json: &Json) -> Json {
+    match json {
+        Json::Object(entries) => match entries.get("plaintext") {
+            Some(text) => unsealed(&text.as_str().unwrap().parse().unwrap()),
+            None => (entries.iter().map(|(key, entry)| (key, unsealed(entry)))).collect(),
+        },
+        Json::Array(items) => items.iter().map(unsealed).collect(),
+        _ => json.clone(),
+    }
+}
+
 /// `outputs` has those of the earlier resources, each with its `id`.
 fn resolved(json: &Json, outputs: &BTreeMap<String, Json>) -> Json {
     if let Some((name, path)) = json["$ref"].as_str().and_then(|it| it.split_once('.')) {
@@ -168,7 +180,7 @@ fn is_picked(path: &str) -> bool {
 }
 
 /// Where we store more than pulumi-gcp, or something else. None is an input that it would then change.
-const ACCEPTED: [(&str, &str); 7] = [
+const ACCEPTED: [(&str, &str); 9] = [
     (
         "Instance.networkInterfaces[].ipv6AccessType",
         "an output that it leaves empty",
@@ -185,6 +197,11 @@ const ACCEPTED: [(&str, &str); 7] = [
         "LocationTagBinding.parent",
         "a project's id and number are equal to it",
     ),
+    (
+        "RegionDiskResourcePolicyAttachment.region",
+        "it leaves out the provider's",
+    ),
+    ("Subnetwork.fingerprint", "an output that it leaves empty"),
     ("V2QueuedResource.zone", "it leaves out the provider's"),
     (
         "V2Vm.networkEndpoints[].accessConfigs",
@@ -244,7 +261,7 @@ async fn we_store_what_pulumi_gcp_stores() {
         let (peer, cloud, mut outputs) = (load(stack), Cloud::start().await, BTreeMap::new());
         cloud.role.set(Role::Gcp);
         for name in &peer.order {
-            let stored = imported(&peer.stored[name]).to_json();
+            let stored = unsealed(&peer.stored[name]);
             let mut theirs = stored["outputs"].clone();
             let Some(mut resource) = peer.declare(&cloud, name, &outputs) else {
                 // The only kind that we do not serve here is a snapshot.
