@@ -31,6 +31,17 @@ pub fn fresh(step: &str) -> String {
 }
 
 pub fn all(subject: &impl Subject, samples: &Json) -> Vec<Case> {
+    of_inputs(subject, samples, "")
+}
+
+/// The same case with the samples of another emulator.
+pub fn again(case: &Case, subject: &impl Subject, samples: &Json) -> Case {
+    let mut near =
+        of_inputs(subject, samples, Path::from(case.path.as_str()).property()).into_iter();
+    near.find(|other| other.name() == case.name()).unwrap()
+}
+
+fn of_inputs(subject: &impl Subject, samples: &Json, prefix: &str) -> Vec<Case> {
     let mut base = subject.program();
     let model = base.model().unwrap();
     // Terraform makes up no names.
@@ -45,7 +56,9 @@ pub fn all(subject: &impl Subject, samples: &Json) -> Vec<Case> {
         );
     }
     let mut inputs = model.all_fields();
-    inputs.retain(|(path, field)| field.is_input() && subject.compares(path.property()));
+    inputs.retain(|(path, field)| {
+        field.is_input() && path.property().starts_with(prefix) && subject.compares(path.property())
+    });
     let leaves = inputs
         .iter()
         .filter(|(_, field)| field.shape.fields().is_empty());

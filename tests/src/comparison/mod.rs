@@ -51,10 +51,10 @@ pub fn compare(title: &str, subject: &impl Subject, has_peer: bool) {
     let all =
         on_paused_clock(async { cases::all(subject, &subject.samples(&start().await).await) });
     let lives = RefCell::new(Vec::new());
-    assert_each_passes(all.iter().enumerate().map(|(index, case)| {
+    assert_each_passes(all.iter().map(|case| {
         let lives = &lives;
         (case.name(), async move || {
-            let outcomes = live(subject, index).await;
+            let outcomes = live(subject, case).await;
             lives.borrow_mut().push((case, outcomes));
         })
     }));
@@ -88,9 +88,9 @@ pub fn compare(title: &str, subject: &impl Subject, has_peer: bool) {
     assert!(complaints.is_empty(), "{title}:\n{}", complaints.join("\n"));
 }
 
-async fn live(subject: &impl Subject, index: usize) -> Vec<Outcome> {
+async fn live(subject: &impl Subject, case: &Case) -> Vec<Outcome> {
     let cloud = start().await;
-    let case = cases::all(subject, &subject.samples(&cloud).await).swap_remove(index);
+    let case = cases::again(case, subject, &subject.samples(&cloud).await);
     let (mut resource, mut outcomes) = (cloud.declare(case.steps[0].1.clone()), Vec::new());
     for (step, program) in case
         .steps

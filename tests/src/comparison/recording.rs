@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 use serde_json::{Value as Json, json};
 use tokio::io::AsyncWriteExt;
 
-use super::cases::{self, Case};
+use super::cases;
 use super::facts::{self, Facts};
 use super::{DESTROYED, Outcome, start};
 use crate::{Subject, root};
@@ -86,12 +86,12 @@ pub fn load(title: &str) -> Recording {
 pub async fn record(title: &str, subject: &impl Subject) {
     // Every case has its emulator open at once.
     rlimit::increase_nofile_limit(u64::MAX).unwrap();
-    let count = cases::all(subject, &subject.samples(&start().await).await).len();
+    let all = cases::all(subject, &subject.samples(&start().await).await);
     let mut lives = Vec::new();
-    for index in 0..count {
+    for case in &all {
         let cloud = start().await;
         cloud.set_clock_step(Duration::from_secs(3600));
-        let case: Case = cases::all(subject, &subject.samples(&cloud).await).swap_remove(index);
+        let case = cases::again(case, subject, &subject.samples(&cloud).await);
         lives.push((cloud, case, Vec::<Outcome>::new()));
     }
     let folder = tempfile::tempdir().unwrap();
