@@ -64,6 +64,8 @@ pub struct Resource {
     pub timeout: f64,
     /// `pulumi up --replace`
     pub forces_replacement: bool,
+    /// `pulumi up --refresh`
+    pub refreshes: bool,
     /// Replaced resources that are still to be deleted.
     doomed: Vec<Stored>,
     /// What the engine asks the dependants before it deletes this resource ahead of its replacement.
@@ -83,6 +85,7 @@ impl Resource {
             autonaming: None,
             timeout: 0.0,
             forces_replacement: false,
+            refreshes: false,
             doomed: Vec::new(),
             probes: Vec::new(),
             dies_at_last_answer: false,
@@ -276,7 +279,14 @@ impl Resource {
     }
 
     async fn refresh_if_asked(&mut self, run: &Run) -> Result<(), Refusal> {
-        if self.exists() && self.stored.refreshes_first {
+        if self.refreshes {
+            for old in std::mem::take(&mut self.doomed) {
+                let read = self.call_read(run, &old).await?;
+                self.doomed
+                    .extend(Some(read).filter(|it| !it.id.is_empty()));
+            }
+        }
+        if self.exists() && (self.refreshes || self.stored.refreshes_first) {
             self.refresh_in(run).await?;
         }
         Ok(())

@@ -27,7 +27,8 @@ use crate::call::Handler::{self, Delete, Edit, Reply};
 pub fn handler(collection: &str, action: &str) -> Option<Handler> {
     let own = match collection {
         "projects" => return (action == "get").then_some(Reply(projects::get)),
-        "zones" | "regions" | "machineTypes" | "acceleratorTypes" | "diskTypes" => {
+        "zones" | "regions" | "machineTypes" | "acceleratorTypes" | "diskTypes"
+        | "regionDiskTypes" => {
             return catalog::handler(action);
         }
         "zoneOperations" | "regionOperations" | "globalOperations" => operations::handler(action),

@@ -242,6 +242,7 @@ async fn each_catalogue_lists_what_it_can_get() {
     for catalogue in [
         "machineTypes",
         "diskTypes",
+        &format!("{regions}/us-central1/diskTypes"),
         "acceleratorTypes",
         &zones,
         &regions,

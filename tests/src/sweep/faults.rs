@@ -62,6 +62,8 @@ pub struct Point {
 
 impl Point {
     pub fn all(requests: &[Json]) -> Vec<Point> {
+        let unserved = requests.iter().find(|request| request["method"] == "");
+        assert_eq!(unserved, None, "the emulator must serve what we send");
         let marking = crate::marks::positions(requests);
         let point = |(position, request): (usize, &Json)| Point {
             position,

@@ -68,7 +68,15 @@ impl Scenario {
             return self.meet_stranger(subject, resource).await;
         }
         cloud.take_log();
-        if let Err(refusal) = self.go_on(subject, &mut resource, sequel).await {
+        let mut outcome = self.go_on(subject, &mut resource, sequel).await;
+        // The engine shows a provider what it has yet to delete only in a refresh, so the error asks for one.
+        if resource.has_pending_delete()
+            && matches!(&outcome, Err(refusal) if refusal.message.contains("add --refresh"))
+        {
+            resource.refreshes = true;
+            outcome = self.go_on(subject, &mut resource, sequel).await;
+        }
+        if let Err(refusal) = outcome {
             assert!(self.lacks_proof(sequel), "{refusal}");
             assert!(
                 ["pulumi import", "conflicts with existing range"]
@@ -77,7 +85,8 @@ impl Scenario {
                 "{refusal}"
             );
             // A replacement under another id leaves the old resource in the stack.
-            let tracked = usize::from(resource.exists());
+            let tracked =
+                usize::from(resource.exists()) + usize::from(resource.has_pending_delete());
             return assert!((1..=tracked + 1).contains(&subject.count(&cloud).await));
         }
 

@@ -56,7 +56,7 @@ fn describe(at: &str) -> Option<Value> {
         "machineTypes" => machine_types::find(name)?.describe(path::zone(at)?),
         "diskTypes" => json!({
             "defaultDiskSizeGb": disk_types::find(name)?.default_gb.to_string(),
-            "zone": path::link(path::scope(at)),
+            path::zone(at).map_or("region", |_| "zone"): path::link(path::scope(at)),
         }),
         _ => json!({
             "maximumCardsPerInstance": ACCELERATORS.iter().find(|it| it.0 == name)?.1,

@@ -7,7 +7,9 @@ fn nothing_is_deleted_for_a_replacement_that_names_what_does_not_exist() {
     let rebuilt = || vm().with("metadataStartupScript", "true");
     let firewall = || example("compute/firewall:Firewall").with("name", "wall");
     let named_tpu = || tpu().with("name", "tpu");
+    let regional = || example("compute/regionDisk:RegionDisk").with("name", "data");
     let cases = [
+        (regional(), regional().with("type", "pd-sdd"), "pd-sdd"),
         (
             vm(),
             vm().with("bootDisk.initializeParams.image", "debian-cloud/debain-12"),
