@@ -186,3 +186,17 @@ async fn an_import_keeps_flow_logs_that_have_only_defaults() {
     assert_eq!(imported.actual().await["logConfig"]["enable"], true);
     imported.assert_settled().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn ipv6_that_the_program_never_mentioned_stays_on() {
+    let mut subnet = Cloud::start().await.create(subnetwork()).await;
+    let dual = json!({ "stackType": "IPV4_IPV6", "ipv6AccessType": "EXTERNAL", "fingerprint": subnet.output("fingerprint") });
+    subnet.cloud.by_hand("PATCH", subnet.id(), dual).await;
+    subnet.refresh().await.unwrap();
+    assert_eq!(
+        subnet.change("logConfig", json!({})).await,
+        ["subnetworks.patch"]
+    );
+    assert_eq!(subnet.actual().await["ipv6AccessType"], "EXTERNAL");
+    subnet.assert_settled().await;
+}

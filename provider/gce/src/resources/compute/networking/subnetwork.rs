@@ -268,6 +268,11 @@ impl Kind for SubnetworkKind {
         if !(props.is_create() || may_have_ipv6(&props.desired) || may_have_ipv6(&props.state)) {
             props.keep("ipv6AccessType");
         }
+        // A program that never chose a stack type leaves IPv6 on, which cannot be had without an access type.
+        let is_open = |property: &str| props.desired[property].is_null();
+        if is_open("stackType") && is_open("ipv6AccessType") {
+            props.keep("ipv6AccessType");
+        }
         let is_private =
             |side: &Value| ["PRIVATE", "PRIVATE_RFC_1918"].contains(&side["purpose"].str());
         if is_private(&props.desired) && is_private(&props.state) {
