@@ -121,6 +121,13 @@ impl Scenario {
         if self.after.inputs[POWER].is_set() && resource.program.inputs[POWER].is_null() {
             resource.set(POWER, "RUNNING").up().await.unwrap();
         }
+        // With neither the journal nor Google's log, what the dead run took away is like drift that no preview showed.
+        if sequel.is_on_new_machine
+            && sequel.is_late
+            && cloud.take_log().contains("left for the next")
+        {
+            resource.up().await.unwrap();
+        }
         subject.verify(&resource).await;
         // Without the journal, a repair that had deleted the resource is like a deletion by someone else.
         if self.action == Action::Repair && !sequel.is_on_new_machine {

@@ -45,11 +45,24 @@ impl Work<'_> {
         let is_resumed = self.is_resumed;
         let may_stop = self.power_state_to_restore().is_some()
             || previewed.changes.iter().any(|change| change.effect.stops());
+        let mut left = Vec::new();
         self.converge(|change| {
-            (is_resumed || previewed.touches(change.path.property()))
-                && (may_stop || !change.effect.stops())
+            let is_due = (is_resumed || previewed.touches(change.path.property()))
+                && (may_stop || !change.effect.stops());
+            if !is_due && change.effect != Effect::Local {
+                left.push(change.path.to_string());
+            }
+            is_due
         })
-        .await
+        .await?;
+        if !left.is_empty() {
+            engine::warn(format!(
+                "{} is not as the program declares in {}. The preview did not show that, so it is left for the next `pulumi up`",
+                self.handle,
+                left.join(", ")
+            ));
+        }
+        Ok(())
     }
 
     /// On a new machine, only the cloud shows that a run died: by its mark on a VM, or by its writes in Google's log.
@@ -89,7 +102,7 @@ impl Work<'_> {
     }
 
     /// Plans against the resource as it is now, and makes the changes that pass `is_due`.
-    pub(super) async fn converge(&mut self, is_due: impl Fn(&Change) -> bool) -> Result<()> {
+    pub(super) async fn converge(&mut self, mut is_due: impl FnMut(&Change) -> bool) -> Result<()> {
         self.settled().await?;
         let (props, mut plan) = planning::with_plan(&self.handle, self.props());
         plan.changes

@@ -150,3 +150,16 @@ async fn what_a_google_service_adds_is_no_drift() {
     edit_elsewhere(&vm, &json!({ "partnerMetadata": added })).await;
     vm.assert_settled().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn drift_that_no_preview_showed_is_named_and_left_for_the_next_update() {
+    let cloud = Cloud::start().await;
+    let mut vm = cloud.create(vm().with("tags", json!(["web"]))).await;
+    let none = json!({ "fingerprint": vm.output("tagsFingerprint") });
+    vm.by_hand("setTags", none).await;
+    assert_eq!(vm.change("labels.v", "2").await, ["instances.setLabels"]);
+    assert_says!(cloud.take_log(), "declares in tags", "next `pulumi up`");
+    vm.up().await.unwrap();
+    assert_eq!(cloud.take_log().matches("declares in").count(), 0);
+    assert_eq!(vm.actual().await["tags"]["items"], json!(["web"]));
+}
