@@ -222,6 +222,8 @@ async fn play(seed: u64, steps: u64) {
                 2 => edits.disk_description += 1,
                 3 => edits.disk_origin += 1,
                 4 => edits.address_description += 1,
+                // An import forgets that the program had `attachedDisks`, so removing the line with it detaches nothing.
+                5 if imports && edits.attachment.is_multiple_of(3) => {}
                 5 => edits.attachment += 1 + (step % 2) as u32,
                 6 => edits.grant_name += 1,
                 7 => edits.grant_form += 1,

@@ -157,7 +157,8 @@ async fn drift_that_no_preview_showed_is_named_and_left_for_the_next_update() {
     let mut vm = cloud.create(vm().with("tags", json!(["web"]))).await;
     let none = json!({ "fingerprint": vm.output("tagsFingerprint") });
     vm.by_hand("setTags", none).await;
-    assert_eq!(vm.change("labels.v", "2").await, ["instances.setLabels"]);
+    vm.set("labels.v", "2").up_without_preview().await.unwrap();
+    assert_eq!(vm.actual().await["tags"]["items"], Json::Null);
     assert_says!(cloud.take_log(), "declares in tags", "next `pulumi up`");
     vm.up().await.unwrap();
     assert_eq!(cloud.take_log().matches("declares in").count(), 0);
