@@ -210,7 +210,7 @@ async fn play(seed: u64, steps: u64) {
     stack.deploy(&edits.program()).await;
     for step in 0..steps {
         let (mut flags, mut forced) = (vec![], None);
-        edits.imports = false;
+        let has_just_imported = std::mem::take(&mut edits.imports);
         let moves = [dice.u8(..15), dice.u8(..15)];
         println!("seed {seed}, step {step}: {moves:?}");
         // The engine refuses to replace a resource that has the `import` option.
@@ -222,8 +222,8 @@ async fn play(seed: u64, steps: u64) {
                 2 => edits.disk_description += 1,
                 3 => edits.disk_origin += 1,
                 4 => edits.address_description += 1,
-                // An import forgets that the program had `attachedDisks`, so removing the line with it detaches nothing.
-                5 if imports && edits.attachment.is_multiple_of(3) => {}
+                // The engine records the program's `attachedDisks` only in the run after an import.
+                5 if (imports || has_just_imported) && edits.attachment.is_multiple_of(3) => {}
                 5 => edits.attachment += 1 + (step % 2) as u32,
                 6 => edits.grant_name += 1,
                 7 => edits.grant_form += 1,
