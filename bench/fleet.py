@@ -51,7 +51,8 @@ def span_of_each_vm(requests: list[Json], emulator: Emulator, project: str) -> l
         subject = "/".join(targets.get(part, part) for part in request["path"].split("/"))
         if vm := re.search(r"vm-\d+", f"{subject} {(request['body'] or {}).get('name')}"):
             by_vm[vm[0]].append(request)
-    return [span(own) for own in by_vm.values()]
+    # A last write that nothing waits for takes a mark off, after the engine has had its answer.
+    return [span(own[:-1] if own[-1]["method"].endswith(".setLabels") else own) for own in by_vm.values()]
 
 
 def life(engine: Engine, emulator: Emulator, vms: int) -> list[Sample]:
