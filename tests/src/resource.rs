@@ -280,11 +280,10 @@ impl Resource {
 
     async fn refresh_if_asked(&mut self, run: &Run) -> Result<(), Refusal> {
         if self.refreshes {
-            for old in std::mem::take(&mut self.doomed) {
-                let read = self.call_read(run, &old).await?;
-                self.doomed
-                    .extend(Some(read).filter(|it| !it.id.is_empty()));
+            for index in 0..self.doomed.len() {
+                self.doomed[index] = self.call_read(run, &self.doomed[index]).await?;
             }
+            self.doomed.retain(|old| !old.id.is_empty());
         }
         if self.exists() && (self.refreshes || self.stored.refreshes_first) {
             self.refresh_in(run).await?;
