@@ -1,9 +1,9 @@
 //! After an update, a resource is what a fresh create of its program would give. This table has the exceptions.
 
-use pulumi_provider::Path;
 use pulumi_provider::diff::Properties;
 use pulumi_provider::model::{Effect, Field};
 use pulumi_provider::withdrawn::{self, Withdrawal};
+use pulumi_provider::{Path, Value};
 
 use super::{Handle, Spec};
 
@@ -103,9 +103,13 @@ pub fn reason_to_keep(spec: &Spec, path: &Path, field: &Field) -> Option<&'stati
     }
 }
 
+pub fn names_a_reservation(vm: &Value) -> bool {
+    vm[RESERVATION]["type"].str() == "SPECIFIC_RESERVATION"
+}
+
 pub(super) fn withdraw(handle: &Handle, props: &mut Properties) {
     let spec = handle.spec();
-    let is_reserved = props.state[RESERVATION]["type"].str() == "SPECIFIC_RESERVATION";
+    let is_reserved = names_a_reservation(&props.state);
     // A zero is a value of its own, which needs nothing from a template.
     let keeps = |path: &Path, field: &Field, how: Withdrawal| {
         let is_written = how == Withdrawal::Zeroed

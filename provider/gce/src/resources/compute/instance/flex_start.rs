@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow};
 use pulumi_provider::check::Failures;
 use pulumi_provider::{Value, engine};
 
+use crate::lifecycle::history::names_a_reservation;
 use crate::lifecycle::{Handle, Work};
 
 const MODEL: &str = "scheduling.provisioningModel";
@@ -56,7 +57,7 @@ pub fn check(inputs: &Value, has_template: bool, failures: &mut Failures) {
             "contradicts FLEX_START: remove one of them",
         );
     }
-    if inputs.at("reservationAffinity.type").str() == "SPECIFIC_RESERVATION" {
+    if names_a_reservation(inputs) {
         failures.add(
             "reservationAffinity",
             "names a reservation, which a flex-start VM cannot use: remove one of them",

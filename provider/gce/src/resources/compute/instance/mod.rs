@@ -34,6 +34,7 @@ use super::disk_steps::Part;
 use super::policies::{POLICIES, Policies};
 use crate::cloud::Role;
 use crate::lifecycle::fallback::Constraint;
+use crate::lifecycle::history::names_a_reservation;
 use crate::lifecycle::{
     Capacity, DNS_NAME, Handle, Kind, RELATED, Spec, Tie, Work, labels, not_about_the_resource,
     peer_state, resource_model,
@@ -157,9 +158,7 @@ impl Kind for InstanceKind {
 
     fn modify_plan(&self, handle: &Handle, props: &Properties, plan: &mut Plan) {
         // Google's guide allows no update to or from a specific reservation.
-        let is_specific =
-            |vm: &Value| vm.at("reservationAffinity.type").str() == "SPECIFIC_RESERVATION";
-        if is_specific(&props.desired) != is_specific(&props.state) {
+        if names_a_reservation(&props.desired) != names_a_reservation(&props.state) {
             plan.set_effect("reservationAffinity", Effect::Replace);
         }
         metadata::modify_plan(props, plan);
@@ -370,8 +369,7 @@ pub(super) fn check_machine(inputs: &mut Value, failures: &mut Failures) {
         }
     }
     let affinity = &inputs["reservationAffinity"];
-    if affinity["type"].str() == "SPECIFIC_RESERVATION" && affinity["specificReservation"].is_null()
-    {
+    if names_a_reservation(inputs) && affinity["specificReservation"].is_null() {
         failures.add(
             "reservationAffinity.specificReservation",
             "is required when type is SPECIFIC_RESERVATION",

@@ -6,6 +6,7 @@ use pulumi_provider::{Path, Value};
 
 use crate::lifecycle::Handle;
 use crate::lifecycle::fallback::Constraint;
+use crate::lifecycle::history::names_a_reservation;
 use crate::wire::text::{Reach, expand};
 
 pub fn constraints(inputs: &Value) -> Vec<Constraint> {
@@ -40,10 +41,7 @@ pub fn constraints(inputs: &Value) -> Vec<Constraint> {
     }
     // Falling back from reserved capacity would buy it a second time, on demand.
     let reserved = [
-        (
-            "reservationAffinity",
-            inputs.at("reservationAffinity.type").str() == "SPECIFIC_RESERVATION",
-        ),
+        ("reservationAffinity", names_a_reservation(inputs)),
         (
             "scheduling.provisioningModel",
             inputs.at("scheduling.provisioningModel").str() == "RESERVATION_BOUND",
