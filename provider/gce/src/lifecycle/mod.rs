@@ -71,7 +71,7 @@ use notes::Notes;
 pub use now::{Gone, Now};
 pub use ownership::name_taken;
 use read::read;
-pub use spec::{DNS_NAME, Spec, plain_model, resource_model};
+pub use spec::{DNS_NAME, Spec, name_part, plain_model, resource_model};
 pub use strays::await_operations_on;
 pub use ties::Tie;
 pub use undo::PutBack;

@@ -6,6 +6,7 @@ use google_client::Api;
 use pulumi_provider::Model;
 use pulumi_provider::model::Field;
 use pulumi_provider::naming::NameRule;
+use pulumi_provider::provider::Checking;
 use schemars::JsonSchema;
 
 use crate::wire::text;
@@ -38,10 +39,22 @@ impl Spec {
 }
 
 /// How most of Google's resources are named.
-pub const DNS_NAME: Option<NameRule> = Some(NameRule {
+const DNS_RULE: NameRule = NameRule {
     property: "name",
     max_length: 63,
-});
+};
+pub const DNS_NAME: Option<NameRule> = Some(DNS_RULE);
+
+/// Names a part of another resource, such as a router's NAT. It has no [`Spec::naming`], as no operation names it.
+pub fn name_part(checking: &mut Checking) {
+    let Checking {
+        inputs,
+        recorded,
+        namer,
+        failures,
+    } = checking;
+    namer.apply(DNS_RULE, recorded["name"].text(), inputs, failures);
+}
 
 /// Panics on a faulty declaration, which the test of schema.json finds before any user can.
 pub fn resource_model<T: JsonSchema>() -> Model {

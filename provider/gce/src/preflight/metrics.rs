@@ -5,6 +5,7 @@ use crate::wire::machine_types::{self, bundles_gpus, has_tpus};
 const COMPUTE: &str = "compute.googleapis.com";
 pub const ALL_CPUS: &str = "CPUS_ALL_REGIONS";
 pub const ALL_GPUS: &str = "GPUS_ALL_REGIONS";
+pub const PREEMPTIBLE_MODELS: [&str; 2] = ["SPOT", "FLEX_START"];
 
 /// `None` for a machine whose quota is that of its accelerators alone.
 pub fn of_cpus(machine_type: &str) -> Option<String> {

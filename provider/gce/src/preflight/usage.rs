@@ -7,7 +7,7 @@ use google_client::links::{last_segment, region_of, relative, segment_after};
 use pulumi_provider::Value;
 use serde_json::Value as Json;
 
-use super::metrics::{self, ALL_CPUS, ALL_GPUS};
+use super::metrics::{self, ALL_CPUS, ALL_GPUS, PREEMPTIBLE_MODELS};
 use super::supply::{Basis, Supply};
 use super::wants::{Machine, Source, Want};
 use crate::resources::compute::template;
@@ -195,7 +195,7 @@ impl<'a> Place<'a> {
                     self.offered(Api::Tpu, "acceleratorTypes", &kind, &mut usage)
                         .await;
                     usage.waits |= model == "FLEX_START";
-                    let is_spot = ["SPOT", "FLEX_START"].contains(&model.as_str());
+                    let is_spot = PREEMPTIBLE_MODELS.contains(&model.as_str());
                     match metrics::of_tpu_type(&kind, is_spot) {
                         Some((metric, cores)) if model != "RESERVATION_BOUND" => (
                             Pool::Quota(self.zone_paths().await.concat(), metric),
@@ -315,7 +315,7 @@ impl<'a> Place<'a> {
                 .map(|(gpu, count)| ((metrics::of_gpus(&gpu), count), Some(ALL_GPUS))),
             chips.map(|count| ((metrics::of_tpu_machine(name), count.into()), None)),
         ];
-        let is_preemptible = ["SPOT", "FLEX_START"].contains(&model);
+        let is_preemptible = PREEMPTIBLE_MODELS.contains(&model);
         for ((mut metric, amount), overall) in counted.into_iter().flatten() {
             let spare = metrics::preemptible(&metric);
             if is_preemptible && self.is_granted(&spare, &metric).await {

@@ -5,6 +5,7 @@ use pulumi_provider::Value;
 use pulumi_provider::provider::Recorded;
 use pulumi_provider::value::NULL;
 
+use crate::resources::compute::groups::manager::{policy, versions};
 use crate::resources::tpu::shape::Slice;
 use crate::wire::accelerators::Hardware;
 
@@ -200,24 +201,10 @@ fn tpu_model<'a>(owner: &'a Value, node: &Value) -> &'a str {
 }
 
 fn of_versions(group: &Value, size: f64) -> Vec<Want> {
-    let versions = group["versions"].items();
-    let own = |version: &Value| {
-        let amount = &version["targetSize"];
-        number(&amount["fixed"])
-            .max((number(&amount["percent"]) * size / 100.0).ceil())
-            .min(size)
-    };
-    let rest = size - versions.iter().map(own).sum::<f64>();
-    let share = |version: &Value| {
-        if version["targetSize"].is_null() {
-            rest
-        } else {
-            own(version)
-        }
-    };
-    versions
-        .iter()
-        .map(|version| from_template(&version["instanceTemplate"], share(version)))
+    let all = &group["versions"];
+    let shares = all.items().iter().zip(versions::shares(all, size as u64));
+    shares
+        .map(|(version, share)| from_template(&version["instanceTemplate"], share as f64))
         .collect()
 }
 
@@ -236,15 +223,14 @@ fn of_group_update(old: &Recorded, inputs: &Value) -> [Vec<Want>; 2] {
         ];
     }
     // The last VMs of the old template are still there when the surge is on the new one.
-    let surge = number(&policy["maxSurgeFixed"])
-        .max((number(&policy["maxSurgePercent"]) * size / 100.0).ceil());
+    let [surge, _] = policy::amounts(policy, size as u64);
     let mut after = of_versions(inputs, size);
     after.push(from_template(
         old.state["versions"]
             .items()
             .first()
             .map_or(&NULL, |it| &it["instanceTemplate"]),
-        surge.min(held),
+        held.min(surge as f64),
     ));
     [of_versions(&old.state, held), after]
 }

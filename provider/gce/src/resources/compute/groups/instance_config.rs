@@ -8,7 +8,6 @@ use google_client::links::last_segment;
 use google_client::{Api, Request};
 use pulumi_provider::diff::{Change, Plan, Properties};
 use pulumi_provider::model::Effect;
-use pulumi_provider::naming::NameRule;
 use pulumi_provider::provider::Checking;
 use pulumi_provider::rules::*;
 use pulumi_provider::{Value, engine, outputs};
@@ -19,7 +18,7 @@ use serde_json::{Value as Json, json};
 use super::group_link;
 use super::manager::model::{ACTIONS, DELETE_RULES};
 use crate::lifecycle::labels::TextMap;
-use crate::lifecycle::{Handle, Kind, Spec, Tie, Work, name_taken};
+use crate::lifecycle::{Handle, Kind, Spec, Tie, Work, name_part, name_taken};
 use crate::resources::common::*;
 use crate::resources::compute::instance::disks::model::MODES;
 use crate::wire::text::*;
@@ -244,21 +243,10 @@ impl Kind for ConfigKind {
     }
 
     fn check(&self, checking: &mut Checking) {
+        name_part(checking);
         let Checking {
-            inputs,
-            recorded,
-            namer,
-            failures,
+            inputs, failures, ..
         } = checking;
-        namer.apply(
-            NameRule {
-                property: "name",
-                max_length: 63,
-            },
-            recorded["name"].text(),
-            inputs,
-            failures,
-        );
         let rank = |name: &str| {
             ACTIONS
                 .iter()

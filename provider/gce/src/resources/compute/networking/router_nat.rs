@@ -7,7 +7,6 @@ use async_trait::async_trait;
 use google_client::{Api, Request, links};
 use pulumi_provider::Value;
 use pulumi_provider::diff::{Plan, Properties};
-use pulumi_provider::naming::NameRule;
 use pulumi_provider::provider::Checking;
 use pulumi_provider::rules::*;
 use schemars::JsonSchema;
@@ -15,7 +14,8 @@ use serde_json::{Value as Json, json};
 
 use crate::lifecycle::steps::{self, Step};
 use crate::lifecycle::{
-    Gone, Handle, Kind, Now, Spec, Tie, Work, await_operations_on, name_taken, resource_model,
+    Gone, Handle, Kind, Now, Spec, Tie, Work, await_operations_on, name_part, name_taken,
+    resource_model,
 };
 use crate::resources::common::*;
 use crate::wire::text::*;
@@ -271,21 +271,13 @@ impl Kind for NatKind {
     }
 
     fn check(&self, checking: &mut Checking) {
+        name_part(checking);
         let Checking {
             inputs,
             recorded,
-            namer,
             failures,
+            ..
         } = checking;
-        namer.apply(
-            NameRule {
-                property: "name",
-                max_length: 63,
-            },
-            recorded["name"].text(),
-            inputs,
-            failures,
-        );
         let is_dynamic = inputs["enableDynamicPortAllocation"].is_true();
         let has_addresses = inputs["natIps"].is_set() || inputs["initialNatIps"].is_set();
         let faults = [

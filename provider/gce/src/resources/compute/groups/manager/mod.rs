@@ -3,12 +3,12 @@
 mod check;
 mod forecast;
 pub mod model;
-mod policy;
+pub mod policy;
 mod rollout;
 mod size;
 pub(super) mod survey;
 mod update;
-mod versions;
+pub mod versions;
 
 use std::sync::LazyLock;
 use std::time::Duration;
