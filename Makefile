@@ -1,6 +1,6 @@
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: bench bench-sdks build debug-build conformance demo dist lint lint-others lint-rust real-project-test record-terraform reference schema sdk sdk-nodejs test test-slow tools
+.PHONY: bench bench-sdks build debug-build conformance demo dist lint lint-others lint-rust protocol real-project-test record-terraform reference schema sdk sdk-nodejs test test-slow tools
 
 BIN := $(CURDIR)/.tools/bin
 PULUMI_VERSION := v3.245.0
@@ -12,7 +12,7 @@ PULUMI ?= $(or $(shell command -v pulumi),$(BIN)/pulumi)
 
 PYTHON_SDK := target/python-path/pulumi_gce/__init__.py
 PEER_SDKS := .tools/peer/package/package.json .tools/peer/python/pulumi_gcp/__init__.py
-PYTHON_CODE := bench examples tests
+PYTHON_CODE := bench examples sdk-gen tests
 
 # Tests make errors by the thousand, and a backtrace for each would slow them down.
 export RUST_LIB_BACKTRACE ?= 0
@@ -33,8 +33,8 @@ test: debug-build sdk reference tools $(BIN)/importcode .tools/discovery/compute
 	node --test tests/*.test.mjs
 	cargo test --locked --workspace --no-fail-fast
 
-test-slow: debug-build tools
-	cargo test --locked --workspace --test cli -- --ignored install::
+test-slow: debug-build tools .tools/discovery/compute.beta.json .tools/tofu/bin/tofu
+	cargo test --locked --workspace --test cli -- --ignored ::slow_
 
 # Makes and destroys billed resources in REAL_PROJECT. docs/development.md has the details.
 real-project-test: debug-build sdk tools
@@ -52,7 +52,7 @@ lint: lint-rust lint-others
 
 lint-rust:
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 
 # The examples are checked against the SDK, so this needs that built.
 lint-others: sdk tools .tools/peer/package/package.json emulator-lint
@@ -67,6 +67,11 @@ lint-others: sdk tools .tools/peer/package/package.json emulator-lint
 schema: debug-build
 	target/debug/pulumi-resource-gce --schema > schema.json
 	UPDATE_GOLDEN=1 cargo test --locked --workspace --test provider golden
+
+# Pulumi's Python package carries the definitions, so sdk-gen/requirements.txt says which release they are from.
+protocol: .tools/python/installed
+	.tools/python/bin/python sdk-gen/protocol/descriptors.py > target/descriptors
+	cargo run --features protocol --bin gce-protocol-gen provider/pulumi/src/rpc < target/descriptors
 
 tools: $(BIN)/pulumi $(BIN)/pulumi-language-nodejs
 

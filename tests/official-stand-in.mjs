@@ -51,6 +51,7 @@ async function create(request) {
 }
 
 function read(request) {
+    record("timeout", request.getTimeout());
     const found = pack({ name: request.getId(), location: "US" });
     const isImport = Object.keys(request.getInputs()?.toJavaScript() ?? {}).length === 0;
     const response = new messages.ReadResponse().setId(request.getId());
@@ -99,7 +100,12 @@ const serve = ([name, handler]) => [
     },
 ];
 const server = new grpc.Server();
-server.addService(stubs.ResourceProviderService, Object.fromEntries(Object.entries(handlers).map(serve)));
+function list(stream) {
+    const result = new messages.ListResponse.Result().setId(`limit-${stream.request.getLimit()}`);
+    stream.write(new messages.ListResponse().setResult(result));
+    stream.end();
+}
+server.addService(stubs.ResourceProviderService, { list, ...Object.fromEntries(Object.entries(handlers).map(serve)) });
 server.bindAsync("127.0.0.1:0", grpc.ServerCredentials.createInsecure(), (_, port) => {
     record("start", { pid: process.pid });
     console.log(String(port));

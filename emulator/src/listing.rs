@@ -10,10 +10,13 @@ use serde_json::{Value, json};
 use crate::Assumption;
 use crate::call::Call;
 use crate::error::{Error, Result, ensure, valid};
-use crate::json::merge;
+use crate::faults::Fault;
+use crate::json::{Fields, merge};
 use crate::state::{Cloud, path};
 
 const LARGEST_PAGE: usize = 500;
+/// Makes the token after an empty page a new one.
+const AFTER_EMPTY_PAGE: char = '~';
 
 /// One page of a list: its items, and the token for the next.
 pub struct Page {
@@ -32,7 +35,9 @@ impl Page {
         let size = page_size(call)?;
         let filter = Filter::parse(call.parameter("filter"))?;
         let token = call.parameter("pageToken");
-        let after = URL_SAFE_NO_PAD.decode(token).ok();
+        let after = URL_SAFE_NO_PAD
+            .decode(token.trim_start_matches(AFTER_EMPTY_PAGE))
+            .ok();
         let Some(after) = after.and_then(|key| String::from_utf8(key).ok()) else {
             return Err(Error::invalid(
                 "pageToken",
@@ -81,6 +86,44 @@ impl Page {
     pub fn into_response(self, field: &str) -> Value {
         json!({field: self.items, "nextPageToken": self.next})
     }
+}
+
+pub fn empty_page(token: Option<&String>) -> Value {
+    json!({"nextPageToken": format!("{AFTER_EMPTY_PAGE}{}", token.map_or("", String::as_str))})
+}
+
+/// Takes a place that a rule makes unreachable out of a list of all places.
+pub fn hide_unreachable(cloud: &mut Cloud, call: &Call, response: &mut Value) -> Result {
+    let is_aggregated = call.action() == "aggregatedList";
+    if !is_aggregated && !call.path.contains("/locations/-/") {
+        return Ok(());
+    }
+    let Some(Fault::Unreachable { place }) = cloud
+        .faults
+        .fire(call.route.id, |it| matches!(it, Fault::Unreachable { .. }))
+    else {
+        return Ok(());
+    };
+    if !is_aggregated {
+        if let Value::Array(entries) = &mut response[path::name(&call.path)] {
+            entries.retain(|it| !it.text("name").contains(&format!("/locations/{place}/")));
+        }
+        response["unreachable"] = json!([place]);
+        return Ok(());
+    }
+    let message = format!("The scope {place} is unreachable.");
+    ensure!(
+        call.switch("returnPartialSuccess") == Some(true),
+        Error::new(503, "backendError", message.clone())
+    );
+    for scope in ["zones", "regions"].map(|sort| format!("{sort}/{place}")) {
+        if response["items"].has(&scope) {
+            response["items"][&scope] =
+                json!({"warning": {"code": "UNREACHABLE", "message": message}});
+            response["unreachables"] = json!([scope]);
+        }
+    }
+    Ok(())
 }
 
 /// No recording shows a filter on these fields.

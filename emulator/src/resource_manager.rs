@@ -8,6 +8,7 @@ use crate::assumptions::READ_LAG;
 use crate::call::{Call, Handler};
 use crate::compute::projects;
 use crate::error::{Error, Result, ensure, valid};
+use crate::faults::Fault;
 use crate::iam::policies;
 use crate::json::{Fields, digest};
 use crate::listing::Page;
@@ -22,6 +23,7 @@ pub fn handler(collection: &str, action: &str) -> Option<Handler> {
         ("projects", "get") => get_project,
         ("projects", "getIamPolicy") => policies::get,
         ("projects", "setIamPolicy") => policies::set,
+        ("projects", "testIamPermissions") => test_permissions,
         ("tagValues", "getNamespaced") => get_tag_value,
         ("tagBindings", "create") => bind,
         ("tagBindings", "list") => list_bindings,
@@ -50,6 +52,21 @@ fn get_project(cloud: &mut Cloud, call: &Call) -> Result<Value> {
         "state": "ACTIVE",
         "createTime": project["creationTimestamp"],
     }))
+}
+
+fn test_permissions(cloud: &mut Cloud, call: &Call) -> Result<Value> {
+    let lacking = match cloud
+        .faults
+        .fire(call.route.id, |it| matches!(it, Fault::Lacks { .. }))
+    {
+        Some(Fault::Lacks { permissions }) => permissions,
+        _ => Vec::new(),
+    };
+    let asked = call.body["permissions"].as_array().into_iter().flatten();
+    let granted: Vec<_> = asked
+        .filter(|it| lacking.iter().all(|lacked| *it != lacked))
+        .collect();
+    Ok(json!({"permissions": granted}))
 }
 
 pub fn billing_info(_: &mut Cloud, call: &Call) -> Result<Value> {

@@ -519,7 +519,13 @@ pub(crate) fn short_method(request: &Json) -> String {
 
 /// A request with no method is one that the proxy settings kept from leaving the machine.
 pub(crate) fn is_write(method: &str) -> bool {
-    let reads = [".get", ".list", ".aggregatedList", ".wait"];
+    let reads = [
+        ".get",
+        ".list",
+        ".aggregatedList",
+        ".wait",
+        ".testIamPermissions",
+    ];
     !method.is_empty() && !reads.iter().any(|verb| method.contains(verb))
 }
 

@@ -1,8 +1,8 @@
 //! A component in a stack: the engine's side of Construct.
 
-use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
 use pulumi_provider::Value;
 use pulumi_provider::protobuf::{decode, encode};
+use pulumi_provider::rpc;
 use tokio::sync::mpsc;
 
 use crate::monitor::{self, Registration};

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
+use pulumi_provider::rpc;
 use rpc::engine_server::{Engine, EngineServer};
 use tokio::net::TcpListener;
 use tokio::task::AbortHandle;

@@ -9,6 +9,7 @@ mod engine_log;
 mod entries;
 mod every_input;
 mod examples;
+mod handmade;
 mod marks;
 mod monitor;
 pub mod probes;
@@ -24,6 +25,7 @@ pub use component::{COMPUTE_VM, Component, GPU_CLUSTER, SLURM_TEMPLATE, TPU_SLIC
 pub use entries::entries_of;
 pub use every_input::{Subject, assert_every_input};
 pub use examples::{add_what_examples_need, create_examples, example};
+pub use handmade::plain_vm;
 pub use programs::*;
 pub use resource::{Op, Preview, Resource, Stored};
 pub use run::{Refusal, Run};

@@ -1,6 +1,6 @@
 //! The engine's resource monitor, which hands each registration to the test.
 
-use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
+use pulumi_provider::rpc;
 use rpc::resource_monitor_server::{ResourceMonitor, ResourceMonitorServer};
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
@@ -54,7 +54,21 @@ impl ResourceMonitor for Monitor {
         Err(Status::unimplemented(""))
     }
 
-    async fn invoke(&self, _: Request<rpc::ResourceInvokeRequest>) -> Reply<rpc::InvokeResponse> {
+    async fn invoke(
+        &self,
+        _: Request<rpc::ResourceInvokeRequest>,
+    ) -> Reply<rpc::ResourceInvokeResponse> {
+        Err(Status::unimplemented(""))
+    }
+
+    async fn get_deployment_info(&self, _: Request<()>) -> Reply<rpc::DeploymentInfo> {
+        Err(Status::unimplemented(""))
+    }
+
+    async fn exists_resource(
+        &self,
+        _: Request<rpc::ExistsResourceRequest>,
+    ) -> Reply<rpc::ExistsResourceResponse> {
         Err(Status::unimplemented(""))
     }
 

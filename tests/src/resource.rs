@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
 use pulumi_provider::protobuf::{decode, encode};
+use pulumi_provider::rpc;
 use pulumi_provider::value::{Kind, NULL};
 use pulumi_provider::{Path, Value};
 use rpc::diff_response::DiffChanges;

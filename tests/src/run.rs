@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use google_client::Environment;
 use prost::Message;
-use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
 use pulumi_provider::Value;
 use pulumi_provider::protobuf::{decode, encode};
+use pulumi_provider::rpc;
 use rpc::resource_provider_client::ResourceProviderClient;
 use tokio::net::TcpListener;
 use tokio::task::AbortHandle;

@@ -46,6 +46,16 @@ pub enum Fault {
     },
     /// A read answers as it last did, or as if there were nothing.
     Lag {},
+    /// A list gives a page with no entries, and a token that leads on.
+    EmptyPage {},
+    /// A list of all places lacks this zone or region, and says so.
+    Unreachable {
+        place: String,
+    },
+    /// `testIamPermissions` leaves these out.
+    Lacks {
+        permissions: Vec<String>,
+    },
     FailOperation {
         code: Option<OperationCode>,
         message: Option<String>,
@@ -154,7 +164,11 @@ impl Faults {
         }
         let standing = matches!(
             fault,
-            Fault::Latency { .. } | Fault::RequireToken { .. } | Fault::Unhealthy { .. }
+            Fault::Latency { .. }
+                | Fault::RequireToken { .. }
+                | Fault::Unhealthy { .. }
+                | Fault::Unreachable { .. }
+                | Fault::Lacks { .. }
         );
         self.0.push(Rule {
             method,
@@ -223,7 +237,12 @@ impl Faults {
             | Fault::OnDemand {}
             | Fault::SlowServiceAccount { .. }
             | Fault::Unhealthy { .. }
+            | Fault::Unreachable { .. }
+            | Fault::Lacks { .. }
             | Fault::StartupScript(_) => false,
+            Fault::EmptyPage {} => {
+                method.to_lowercase().ends_with("list") && !method.ends_with(".keys.list")
+            }
             _ => true,
         })
     }

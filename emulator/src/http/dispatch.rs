@@ -39,7 +39,12 @@ pub(super) async fn dispatch(
         );
     }
     let mut response = match handler {
-        Handler::Reply(reply) => emulator.cloud().atomically(|cloud| reply(cloud, &call))?.0,
+        Handler::Reply(reply) => {
+            let mut cloud = emulator.cloud();
+            let mut response = cloud.atomically(|cloud| reply(cloud, &call))?.0;
+            listing::hide_unreachable(&mut cloud, &call, &mut response)?;
+            response
+        }
         Handler::Wait => wait(emulator, &call).await?,
         _ => operation::start(&mut emulator.cloud(), call, handler, injected)?,
     };

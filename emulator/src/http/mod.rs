@@ -193,6 +193,10 @@ impl Emulator {
         }
         let (status, body) = match fault {
             Some(Fault::DropBefore {} | Fault::HangBefore {}) => Default::default(),
+            Some(Fault::EmptyPage {}) => (
+                200,
+                crate::listing::empty_page(request.query.get("pageToken")),
+            ),
             Some(Fault::Lag {}) if request.verb == "GET" => {
                 let nothing = match route.id.to_lowercase().ends_with("list") {
                     true => (200, json!({})),

@@ -12,10 +12,14 @@
 //! 5. [`functions`] has the look-ups.
 //! 6. [`components`] has the resources that are made of others.
 //! 7. [`preflight`] sets a preview against the project's quota.
-//! 8. [`package`] is what is served.
+//! 8. [`discovery`] finds what exists.
+//! 9. [`package`] is what is served.
+//! 10. [`commands`] has what people run by hand.
 
 pub mod cloud;
+pub mod commands;
 pub mod components;
+pub mod discovery;
 pub mod functions;
 pub mod lifecycle;
 pub mod package;

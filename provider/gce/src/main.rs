@@ -1,14 +1,15 @@
-//! The plugin process, as the Pulumi engine starts it.
+//! The process: a plugin when the Pulumi engine starts it, and a command when a person does.
 
 use std::io::Write;
 use std::path::Path;
+use std::process::ExitCode;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
+use clap::Parser;
 use google_client::Environment;
+use pulumi_gce::commands::{self, Arguments};
 use pulumi_gce::package::official::STARTED_AS_OFFICIAL;
-use pulumi_gce::package::setup;
 use pulumi_gce::{Gce, Role};
-use pulumi_provider::provider::Provider;
 use pulumi_provider::{engine, server};
 use tokio::net::TcpListener;
 use tracing::Level;
@@ -17,7 +18,14 @@ use tracing_subscriber::prelude::*;
 
 // A thousand resources keep one core far from busy, and a second thread costs memory and start-up time.
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<()> {
+async fn main() -> ExitCode {
+    run().await.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+async fn run() -> Result<ExitCode> {
     let environment = Environment::of_process();
     let mut arguments = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned());
     let role = Role::of_program(Path::new(&arguments.next().unwrap_or_default()));
@@ -26,23 +34,32 @@ async fn main() -> Result<()> {
         environment.get(STARTED_AS_OFFICIAL).is_none(),
         "this is pulumi-gce, and was started in place of the official pulumi-gcp plugin: install that, or correct gcp:officialPlugin"
     );
-    let logs_requests = environment.get("GCE_LOG") == Some("debug");
-    let provider = Gce::new(role, environment, std::env::current_dir()?);
-    if let Some(answer) = command(&provider, &arguments)? {
-        return Ok(std::io::stdout().write_all(answer.as_bytes())?);
-    }
-    if logs_requests {
+    if environment.get("GCE_LOG") == Some("debug") {
         log_requests();
     }
+    let engine_address = engine_address(&arguments);
+    if engine_address.is_some() || arguments.is_empty() {
+        let provider = Gce::new(role, environment, std::env::current_dir()?);
+        return serve(provider, engine_address).await;
+    }
+    let report = engine::printing(Box::pin(Arguments::parse().run(role, &environment))).await?;
+    std::io::stdout().write_all(report.result.as_bytes())?;
+    eprint!("{}", report.remarks);
+    Ok(report.status.into())
+}
 
-    // The engine's address comes last, after any flags for logging and tracing.
-    let engine_address = arguments
-        .last()
-        .filter(|last| !last.starts_with('-') && last.contains(':'));
+/// The engine gives it last, after any flags for logging and tracing.
+fn engine_address(arguments: &[String]) -> Option<&str> {
+    let (last, flags) = arguments.split_last()?;
+    let is_address = last.rsplit_once(':')?.1.parse::<u16>().is_ok();
+    (is_address && flags.first().is_none_or(|first| first.starts_with('-'))).then_some(last)
+}
+
+async fn serve(provider: Gce, engine_address: Option<&str>) -> Result<ExitCode> {
     if engine_address.is_none() {
         eprintln!(
             "{}\nNo engine started it, so it waits for one on the port below. Ctrl-C ends it.",
-            help()
+            commands::help()
         );
     }
     let listener = TcpListener::bind("127.0.0.1:0").await?;
@@ -51,34 +68,12 @@ async fn main() -> Result<()> {
     let end = async {
         tokio::select! {
             Ok(()) = tokio::signal::ctrl_c() => {}
-            () = engine::gone(engine_address.map_or("", String::as_str)), if engine_address.is_some() => status = 1,
+            () = engine::gone(engine_address.unwrap_or_default()), if engine_address.is_some() => status = 1,
         }
     };
-    server::serve(provider, listener, engine_address.map(String::as_str), end).await?;
+    server::serve(provider, listener, engine_address, end).await?;
     // At once, so that the journal keeps what the engine did not record.
     std::process::exit(status)
-}
-
-/// The output of a command for people, if the arguments are one.
-fn command(provider: &Gce, arguments: &[String]) -> Result<Option<String>> {
-    let project = || Path::new(arguments.get(2).map_or(".", String::as_str));
-    Ok(Some(
-        match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["--schema"] => provider.schema(),
-            ["--version" | "-V"] => format!("pulumi-resource-gce {}\n", Role::Gce.version()),
-            [.., "--help" | "-h"] => help(),
-            ["drop-in", "enable"] | ["drop-in", "enable", _] => setup::enable(project())?,
-            ["drop-in", "disable"] | ["drop-in", "disable", _] => setup::disable(project())?,
-            [first, ..] if !first.starts_with('-') && !first.contains(':') => {
-                bail!("`{}` is not a command: see --help", arguments.join(" "))
-            }
-            _ => return Ok(None),
-        },
-    ))
-}
-
-fn help() -> String {
-    include_str!("help.txt").replace("VERSION", env!("CARGO_PKG_VERSION"))
 }
 
 /// Only our own events: a dependency's may hold a token.

@@ -1,5 +1,6 @@
 //! Sends requests: credentials, headers, retries and the read-only guard.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use crate::environment::Environment;
 use crate::error::{ApiError, Cause, OutcomeUnknown, cause_of};
 use crate::request::Request;
 use crate::retry::{NewAccounts, Retries, Throttle};
-use crate::{http, links};
+use crate::{http, json, links};
 
 /// Google holds a `wait` call for up to about two minutes.
 const LONG_POLL: Duration = Duration::from_secs(120);
@@ -134,28 +135,33 @@ impl Client {
         }
     }
 
-    /// The entries under `key` of every page of a list, or of every scope of an aggregated list.
-    pub async fn list(&self, request: Request, key: &str) -> Result<Vec<Json>> {
-        let mut entries = Vec::new();
-        let mut page = self.read(&request).await?;
+    /// Hands each page of a list to `take`. Only the lack of a token ends a list: a page may well be empty.
+    pub async fn pages(&self, mut request: Request, mut take: impl FnMut(&Json)) -> Result<()> {
+        let mut tokens = HashSet::new();
         loop {
-            let scopes = page["items"]
-                .as_object()
-                .into_iter()
-                .flat_map(|all| all.values());
-            let lists = scopes
-                .chain([&page])
-                .filter_map(|scope| scope[key].as_array());
-            entries.extend(lists.flatten().cloned());
-            match page["nextPageToken"].as_str() {
-                None | Some("") => return Ok(entries),
-                Some(token) => {
-                    page = self
-                        .read(&request.clone().query("pageToken", token))
-                        .await?
-                }
+            let page = self.read(&request).await?;
+            take(&page);
+            let token = json::text(&page["nextPageToken"]);
+            if token.is_empty() {
+                return Ok(());
             }
+            ensure!(
+                tokens.insert(token.to_owned()),
+                "the pages of {} go round in a circle",
+                request.path
+            );
+            request = request.query("pageToken", token);
         }
+    }
+
+    /// The entries under `key` of every page.
+    pub async fn list(&self, request: Request, key: &str) -> Result<Vec<Json>> {
+        let mut all = Vec::new();
+        self.pages(request, |page| {
+            all.extend(json::entries(page, key).cloned())
+        })
+        .await?;
+        Ok(all)
     }
 
     /// Like [`Client::list`], with the first of `filters` that Google takes, or else with none. So the caller has to
@@ -288,6 +294,15 @@ impl Client {
             }
         }
         result
+    }
+
+    /// The project that calls about `project` count against, if they name one.
+    pub async fn quota_project_for(&self, project: &str) -> Result<Option<String>> {
+        let request = Request::get(Api::Compute, &format!("projects/{project}"));
+        let token = self.token(&request).await?;
+        Ok(self
+            .quota_project(&request, token.as_ref())
+            .map(String::from))
     }
 
     fn quota_project<'a>(

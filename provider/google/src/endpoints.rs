@@ -17,6 +17,8 @@ pub enum Api {
     Billing,
     /// Exchanges federated tokens.
     SecurityToken,
+    /// Says whose a token is.
+    OpenId,
 }
 
 impl Api {
@@ -28,6 +30,7 @@ impl Api {
             Api::Iam => ("iam", "v1"),
             Api::IamCredentials => ("iamcredentials", "v1"),
             Api::SecurityToken => ("sts", "v1"),
+            Api::OpenId => ("openidconnect", "v1"),
             Api::ResourceManager => ("cloudresourcemanager", "v3"),
             Api::Projects => ("cloudresourcemanager", "v1"),
             Api::ServiceUsage => ("serviceusage", "v1"),

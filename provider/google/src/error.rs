@@ -59,6 +59,13 @@ pub fn is_404(error: &anyhow::Error) -> bool {
     (error.downcast_ref::<ApiError>()).is_some_and(|error| error.code.starts_with("404"))
 }
 
+/// Whether Google refused because the API is not enabled in the project that the call counts against.
+pub fn is_api_off(error: &anyhow::Error) -> bool {
+    (error.downcast_ref::<ApiError>()).is_some_and(|error| {
+        ["403 accessNotConfigured", "403 SERVICE_DISABLED"].contains(&error.code.as_str())
+    })
+}
+
 /// Context on an error: an attempt may have taken effect, though no reply said so.
 #[derive(Debug)]
 pub struct OutcomeUnknown;

@@ -237,6 +237,16 @@ impl Cleaner<'_> {
                     self.value(shape, entry, &path.key(key));
                 }
             }
+            // YAML reads an unquoted TRUE as a flag, and `pulumi import` prints it so.
+            (Shape::Text(_), Kind::Bool(flag))
+                if self
+                    .recorded
+                    .at(path)
+                    .str()
+                    .eq_ignore_ascii_case(&flag.to_string()) =>
+            {
+                value.kind = self.recorded.at(path).kind.clone();
+            }
             _ => {
                 value.kind = scalar(shape, value, path)?;
             }

@@ -4,13 +4,12 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::hash::BuildHasher;
+use std::io::{IsTerminal, Write};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use pulumi_gestalt_proto::pulumi::pulumirpc::engine_client::EngineClient;
-use pulumi_gestalt_proto::pulumi::pulumirpc::{
-    LogRequest, LogSeverity, RequirePulumiVersionRequest,
-};
+use crate::rpc::engine_client::EngineClient;
+use crate::rpc::{LogRequest, LogSeverity, RequirePulumiVersionRequest};
 use tokio::sync::mpsc;
 use tonic::transport::{Channel, Endpoint};
 
@@ -19,6 +18,8 @@ use crate::secrets::Secrets;
 /// A slow engine must not hold up an answer for long.
 const LOG_TIMEOUT: Duration = Duration::from_secs(5);
 const LIVENESS_INTERVAL: Duration = Duration::from_secs(1);
+/// A longer line might wrap, and could then not be wiped.
+const STATUS_WIDTH: usize = 79;
 
 struct Row {
     urn: String,
@@ -88,6 +89,37 @@ pub fn current_phase() -> Option<String> {
 pub fn scrubbed(message: &str) -> String {
     ROW.try_with(|row| row.secrets.scrub(message))
         .unwrap_or_default()
+}
+
+/// Runs a command for a person, whose messages go to standard error. On a terminal, each status takes the place of the last.
+pub async fn printing<T>(command: impl Future<Output = T>) -> T {
+    let (outbox, mut messages) = mpsc::unbounded_channel();
+    let row = Row::new("", Arc::default(), outbox);
+    let print = async {
+        let mut out = std::io::stderr();
+        let mut shown = 0;
+        let wipe = |width: usize| {
+            if width == 0 {
+                String::new()
+            } else {
+                format!("\r{:width$}\r", "")
+            }
+        };
+        while let Some(LogRequest {
+            message, ephemeral, ..
+        }) = messages.recv().await
+        {
+            let _ = write!(out, "{}", wipe(std::mem::take(&mut shown)));
+            let _ = if ephemeral && out.is_terminal() {
+                shown = message.len().min(STATUS_WIDTH);
+                write!(out, "{message:.STATUS_WIDTH$}")
+            } else {
+                writeln!(out, "{message}")
+            };
+        }
+        let _ = write!(out, "{}", wipe(shown));
+    };
+    tokio::join!(async { ROW.scope(row, command).await }, print).0
 }
 
 /// Runs `work` with nobody listening.

@@ -16,6 +16,7 @@ pub mod outputs;
 pub mod path;
 pub mod protobuf;
 pub mod provider;
+pub mod rpc;
 pub mod rules;
 pub mod schema;
 mod secrets;

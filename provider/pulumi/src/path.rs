@@ -85,7 +85,7 @@ impl Path {
 }
 
 /// A property's name as Python spells it.
-pub(crate) fn snake_case(name: &str) -> String {
+pub fn snake_case(name: &str) -> String {
     name.chars().fold(String::new(), |mut snake, letter| {
         snake.extend(letter.is_uppercase().then_some('_'));
         snake + &letter.to_lowercase().to_string()

@@ -61,6 +61,7 @@ pub trait Delegation: Send + Sync {
 pub trait Package: Send + Sync {
     fn resource(self: Arc<Self>, token: &str) -> Option<Box<dyn Resource>>;
     fn function(self: Arc<Self>, token: &str) -> Option<Box<dyn Function>>;
+    fn lister(self: Arc<Self>, token: &str) -> Option<Box<dyn Lister>>;
     fn component(&self, token: &str) -> Option<&'static Component>;
     /// Diff has said that the resource is to be replaced.
     fn expect_replacement(&self, call: &Call, old: &Recorded);
@@ -99,6 +100,20 @@ pub trait Resource: Send + Sync {
 pub trait Function: Send + Sync {
     fn arguments(&self) -> &Model;
     async fn invoke(&self, arguments: &Value) -> Result<Value>;
+}
+
+/// Finds the resources of one type that exist.
+#[async_trait]
+pub trait Lister: Send + Sync {
+    fn query(&self) -> &Model;
+    async fn list(&self, query: &Value) -> Result<Vec<Listed>>;
+}
+
+#[derive(Clone)]
+pub struct Listed {
+    /// What an import takes.
+    pub id: String,
+    pub name: String,
 }
 
 pub struct Checking {

@@ -17,6 +17,8 @@ pub struct ResourceSchema<'a> {
     pub import_forms: &'a [&'a str],
     /// Whole tokens under which state may hold the same resource.
     pub aliases: Vec<String>,
+    /// What narrows a list of such resources, if they can be listed.
+    pub list_query: Option<&'a Model>,
 }
 
 pub struct PackageSchema {
@@ -92,7 +94,7 @@ impl PackageSchema {
             .iter()
             .map(|token| json!({ "type": token }));
         let outputs = self.properties(fields.iter(), &owner);
-        let declaration = json!({
+        let mut declaration = json!({
             "description": format!(
                 "{}\n\n{}\n\n## Import\n\n```sh\npulumi import {}:{} NAME ID\n```\n\nThe id may take these forms:\n{}",
                 resource.model.description,
@@ -108,6 +110,10 @@ impl PackageSchema {
             "required": names(fields, |field| field.is_always_reported),
             "stateInputs": { "type": "object", "properties": outputs },
         });
+        if let Some(query) = resource.list_query {
+            let properties = self.properties(query.fields.iter(), &Owner::of(resource.token, None));
+            declaration["listInputs"] = json!({ "type": "object", "properties": properties });
+        }
         self.schema["resources"][format!("{}:{}", self.name, resource.token)] = declaration;
     }
 

@@ -1,38 +1,55 @@
-//! The code that `pulumi import` prints runs unchanged, and plans nothing.
+//! A project is discovered and imported. The code that `pulumi import` prints runs unchanged, and plans nothing.
 
 use gce_tests::*;
 use tokio::process::Command;
 
-use crate::stack::{Stack, emulator};
+use crate::stack::{Stack, emulator, provider_binary};
 
-/// One of each resource, made from its example.
-async fn existing_resources(cloud: &Cloud) -> Json {
-    let mut resources = Vec::new();
-    for (index, resource) in create_examples(cloud).await.iter().enumerate() {
-        resources.push(json!({ "type": resource.program.token, "name": format!("r{index}"), "id": import_id(resource) }));
+/// One of each kind that describes the same thing as another, and so is never discovered.
+async fn add_alternative_kinds(cloud: &Cloud, listed: &mut Json) {
+    cloud.create(instance().with("name", "web")).await;
+    cloud.add_disk("uploads", json!({})).await;
+    let template = example("compute/instanceTemplate:InstanceTemplate").without("namePrefix");
+    cloud.create(template.with("name", "workers")).await;
+    // Each of these takes over what the next has a part of.
+    for token in [
+        "compute/instanceIAMPolicy:InstanceIAMPolicy",
+        "compute/instanceIAMBinding:InstanceIAMBinding",
+        "compute/attachedDisk:AttachedDisk",
+        "compute/instanceFromTemplate:InstanceFromTemplate",
+        "compute/acceleratorGroup:AcceleratorGroup",
+    ] {
+        let resource = cloud.create(example(token)).await;
+        let id = resource.id().replace("/roles/", " roles/");
+        let entry = json!({ "type": resource.program.token, "name": title_of(token), "id": id });
+        listed["resources"].as_array_mut().unwrap().push(entry);
     }
-    json!({ "resources": resources })
 }
 
-fn import_id(resource: &Resource) -> String {
-    let (id, inputs) = (resource.id(), &resource.stored.inputs);
-    match id.split_once("/roles/") {
-        Some((vm, _)) => format!("{vm} {} {}", inputs["role"].str(), inputs["member"].str())
-            .trim()
-            .into(),
-        None => id.into(),
+impl Stack {
+    /// What the provider's `discover` prints.
+    pub async fn discover(&self, flags: &[&str]) -> Json {
+        let mut command = Command::new(provider_binary());
+        command
+            .arg("discover")
+            .args(flags)
+            .current_dir(self.program())
+            .env_clear()
+            .envs(&self.environment);
+        let output = command.output().await.unwrap();
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        serde_json::from_slice(&output.stdout).unwrap()
     }
-}
 
-#[tokio::test]
-async fn in_yaml_typescript_and_python() {
-    let cloud = emulator().await;
-    let listed = existing_resources(&cloud).await;
-    let mut stack = Stack::on(&cloud, "tests/programs/empty").await;
-    let (folder, header) = (stack.program(), "name: empty\nruntime:");
-    std::fs::write(folder.join("import.json"), listed.to_string()).unwrap();
-    stack
-        .run(&[
+    /// Imports the file, and makes the printed YAML the program.
+    pub async fn import(&self, listed: &Json) {
+        let folder = self.program();
+        std::fs::write(folder.join("import.json"), listed.to_string()).unwrap();
+        self.run(&[
             "import",
             "--file",
             "import.json",
@@ -42,10 +59,27 @@ async fn in_yaml_typescript_and_python() {
             "--skip-preview",
         ])
         .await;
-    std::fs::rename(folder.join("printed.yaml"), folder.join("Main.yaml")).unwrap();
-    cloud.forget_requests().await;
+        std::fs::rename(folder.join("printed.yaml"), folder.join("Main.yaml")).unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_project_made_by_hand_in_yaml_typescript_and_python() {
+    let cloud = emulator().await;
+    cloud.make_everything_by_hand().await;
+    let mut stack = Stack::on(&cloud, "tests/programs/empty").await;
+    let mut listed = stack.discover(&["--project", PROJECT]).await;
+    assert_eq!(cloud.write_requests().await, [Json::Null; 0]);
+    add_alternative_kinds(&cloud, &mut listed).await;
+    for kind in pulumi_gce::resources::kinds() {
+        assert_says!(listed, format!("\"gce:{}\"", kind.spec().token));
+    }
+    let (folder, header) = (stack.program(), "name: empty\nruntime:");
+    stack.import(&listed).await;
     assert_eq!(stack.planned().await, [""; 0]);
 
+    let listing = stack.run(&["do", "gce:compute:Instance", "list"]).await;
+    assert_says!(listing.stdout, "zones/us-central1-a/instances/web-1");
     stack
         .run(&["stack", "export", "--show-secrets", "--file", "state.json"])
         .await;
@@ -75,5 +109,10 @@ async fn in_yaml_typescript_and_python() {
         assert_eq!(stack.planned().await, [""; 0], "{runtime}");
     }
     stack.up().await;
-    assert_eq!(cloud.writes().await, [""; 0]);
+    assert_eq!(cloud.write_requests().await, [Json::Null; 0]);
+    let rest = stack.discover(&["--except-stack", "state.json"]).await;
+    assert!(
+        !rest.to_string().contains("web-1") && !rest.to_string().contains("office"),
+        "{rest}"
+    );
 }

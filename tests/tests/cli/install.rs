@@ -127,7 +127,7 @@ async fn the_release_files_run_a_program_in_each_language() {
 /// It builds the last commit, and not the working tree.
 #[tokio::test]
 #[ignore = "builds everything a second time: see `make test-slow`"]
-async fn cargo_installs_the_plugin_from_git() {
+async fn slow_cargo_installs_the_plugin_from_git() {
     let cloud = emulator().await;
     let mut stack = Stack::bare("examples/vm-and-tpu-yaml", Stack::environment(&cloud)).await;
     let install = "cargo install --git file://$ROOT pulumi-gce --locked --debug --config profile.dev.opt-level=0 --root . --target-dir $ROOT/target/install";

@@ -1,6 +1,7 @@
 //! A few whole journeys through the real Pulumi CLI. `make test` builds what they need.
 
 mod accelerators;
+mod automation;
 mod components;
 mod groups;
 mod histories;
@@ -14,4 +15,5 @@ mod process_limits;
 mod real_project;
 mod stack;
 mod supporting;
+mod terraform;
 mod yaml;

@@ -55,6 +55,15 @@ async fn a_number_that_may_have_lost_digits_is_no_text() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_flag_stands_for_the_text_that_yaml_read_it_from() {
+    let (cloud, key) = (Cloud::start().await, "metadata.enable-oslogin");
+    let mut vm = cloud.create(instance().with(key, "TRUE")).await;
+    assert_eq!(vm.set(key, true).preview().await.unwrap().op, Op::Same);
+    assert_eq!(vm.change(key, false).await, ["instances.setMetadata"]);
+    assert_eq!(vm.output(key), "false");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_repeated_item_of_a_set_counts_once() {
     let program = instance().with("tags", json!(["web", "db", "web"]));
     let mut vm = Cloud::start().await.create(program).await;

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use gce_tests::*;
-use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
 use pulumi_provider::protobuf::{decode, encode};
+use pulumi_provider::rpc;
 
 /// The result, or why there is none. `function` is such as `compute/getImage`.
 pub async fn invoke(cloud: &Cloud, function: &str, arguments: Json) -> Result<Json, String> {

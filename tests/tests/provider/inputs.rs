@@ -1,9 +1,9 @@
 //! Check: bad input, untidy input, and names.
 
 use gce_tests::*;
-use pulumi_gestalt_proto::pulumi::pulumirpc::check_request::AutonamingOptions;
-use pulumi_gestalt_proto::pulumi::pulumirpc::check_request::autonaming_options::Mode;
 use pulumi_provider::model::Shape;
+use pulumi_provider::rpc::check_request::AutonamingOptions;
+use pulumi_provider::rpc::check_request::autonaming_options::Mode;
 
 #[tokio::test(start_paused = true)]
 async fn all_failures_come_at_once_and_name_property_cause_and_cure() {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gce_tests::root;
 
-const LAYERS: [&str; 8] = [
+const LAYERS: [&str; 10] = [
     "wire",
     "cloud",
     "lifecycle",
@@ -12,7 +12,9 @@ const LAYERS: [&str; 8] = [
     "functions",
     "components",
     "preflight",
+    "discovery",
     "package",
+    "commands",
 ];
 
 fn sources(folder: &Path) -> Vec<(PathBuf, String)> {
@@ -57,7 +59,7 @@ fn each_folder_imports_only_those_before_it() {
         .collect();
     entries.retain(|name| !LAYERS.contains(&name.as_str()));
     entries.sort();
-    assert_eq!(entries, ["help.txt", "lib.rs", "main.rs"]);
+    assert_eq!(entries, ["lib.rs", "main.rs"]);
 
     for (rank, layer) in LAYERS.iter().enumerate() {
         for (file, code) in sources(&source.join(layer)) {

@@ -8,6 +8,7 @@ mod comparison;
 mod components;
 mod conformance;
 mod credentials;
+mod discovery;
 mod fallback;
 mod fault_sweep;
 mod fleet;

@@ -1,8 +1,8 @@
 //! The calls that are about the provider itself.
 
 use gce_tests::*;
-use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
 use pulumi_provider::protobuf::encode;
+use pulumi_provider::rpc;
 
 #[tokio::test(start_paused = true)]
 async fn version_and_schema_are_served_before_any_configuration() {

@@ -21,6 +21,12 @@ pub const PROJECT_VARIABLES: &[&str] = &[
     "GCLOUD_PROJECT",
     "CLOUDSDK_CORE_PROJECT",
 ];
+pub const TOKEN_VARIABLE: &str = "GOOGLE_OAUTH_ACCESS_TOKEN";
+pub const KEY_VARIABLES: &[&str] = &[
+    "GOOGLE_CREDENTIALS",
+    "GOOGLE_CLOUD_KEYFILE_JSON",
+    "GCLOUD_KEYFILE_JSON",
+];
 pub const REGION_VARIABLES: &[&str] =
     &["GOOGLE_REGION", "GCLOUD_REGION", "CLOUDSDK_COMPUTE_REGION"];
 pub const ZONE_VARIABLES: &[&str] = &["GOOGLE_ZONE", "GCLOUD_ZONE", "CLOUDSDK_COMPUTE_ZONE"];
@@ -403,16 +409,11 @@ impl Config {
                 identity_token: external.identity_token.clone(),
             });
         let exported = |names: &[&str]| environment.first(names).map(String::from);
-        let key_variables = [
-            "GOOGLE_CREDENTIALS",
-            "GOOGLE_CLOUD_KEYFILE_JSON",
-            "GCLOUD_KEYFILE_JSON",
-        ];
         let source = external
             .or(self.access_token.clone().map(Source::AccessToken))
             .or(self.credentials.clone().map(Source::Key))
-            .or(exported(&["GOOGLE_OAUTH_ACCESS_TOKEN"]).map(Source::AccessToken))
-            .or(exported(&key_variables).map(Source::Key));
+            .or(exported(&[TOKEN_VARIABLE]).map(Source::AccessToken))
+            .or(exported(KEY_VARIABLES).map(Source::Key));
         let target = (self.impersonate_service_account.clone())
             .or(exported(&["GOOGLE_IMPERSONATE_SERVICE_ACCOUNT"]));
         Credentials {

@@ -5,6 +5,7 @@ use google_client::Operation;
 use pulumi_provider::provider::{Call, Recorded};
 use pulumi_provider::value::NULL;
 use pulumi_provider::{Value, engine};
+use serde_json::Value as Json;
 
 use super::chores::{Chores, Unmarking};
 use super::identity::{self, Identity};
@@ -101,7 +102,7 @@ pub async fn read(
     if (!is_look_up && !is_creating) || recorded.state.is_zero() {
         notes::tidy_journal(handle, call, prior);
         let unmarking = Unmarking {
-            operation: logged_insert(handle, is_look_up).await?,
+            operation: logged_insert(handle, &raw, is_look_up).await?,
             keeps_restart: marks::owed_power_state(&raw).is_some(),
             unseen_marking: None,
         };
@@ -135,8 +136,10 @@ async fn look_for_strays(handle: &Handle<'_>, mark: &str, inputs: &Value) -> Res
 }
 
 /// For an import: the operation that would let some stack take the resource over.
-async fn logged_insert(handle: &Handle<'_>, is_import: bool) -> Result<Option<String>> {
-    if !(is_import && handle.kind.proof(&NULL).is_logged() && handle.spec().naming.is_some()) {
+async fn logged_insert(handle: &Handle<'_>, raw: &Json, is_import: bool) -> Result<Option<String>> {
+    let proof = handle.kind.proof(&NULL);
+    let may_be_ours = proof != Proof::LabelAndOperation || marks::maker(raw).is_some();
+    if !(is_import && proof.is_logged() && may_be_ours && handle.spec().naming.is_some()) {
         return Ok(None);
     }
     let operations = strays::earlier_operations(handle).await?;

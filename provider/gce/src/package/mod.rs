@@ -3,7 +3,6 @@
 pub mod official;
 mod schema;
 pub mod settings;
-pub mod setup;
 
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Once};
@@ -14,12 +13,13 @@ use google_client::Environment;
 use pulumi_provider::check::Failures;
 use pulumi_provider::component::Component;
 use pulumi_provider::provider::{
-    Call, Delegation, Function, Package, Provider, Recorded, Resource,
+    Call, Delegation, Function, Lister, Package, Provider, Recorded, Resource,
 };
 use pulumi_provider::{Model, Value, engine};
 
 use crate::cloud::config::Config;
 use crate::cloud::{Cloud, Role};
+use crate::discovery::KindLister;
 use crate::lifecycle::{Chores, Lifecycle, Successors, labels, plain_model};
 use crate::preflight::Preflight;
 use crate::resources::{kind_of, kinds};
@@ -181,6 +181,11 @@ impl Package for Configured {
             .iter()
             .copied()
             .find(|component| component.token == token)
+    }
+
+    fn lister(self: Arc<Self>, token: &str) -> Option<Box<dyn Lister>> {
+        let (cloud, kind) = (self.cloud.clone(), kind_of(token)?);
+        Some(Box::new(KindLister { cloud, kind }))
     }
 
     fn function(self: Arc<Self>, token: &str) -> Option<Box<dyn Function>> {

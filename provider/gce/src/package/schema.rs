@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::cloud::Role;
 use crate::resources::kinds;
-use crate::{components, functions};
+use crate::{components, discovery, functions};
 
 /// Panics on a faulty example, which the test of schema.json finds before any user can.
 fn parse_example(text: &str) -> serde_json::Value {
@@ -51,6 +51,7 @@ pub fn write(role: Role, config: &Model) -> String {
             model: &spec.model,
             example: &parse_example(spec.example),
             import_forms: spec.ids,
+            list_query: discovery::is_discovered(kind).then_some(&discovery::QUERY),
             aliases: if is_own && kind.is_in_peer() {
                 tokens_of(spec.token)
             } else {

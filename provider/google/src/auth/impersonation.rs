@@ -20,6 +20,10 @@ pub fn url(endpoints: &Endpoints, account: &str) -> String {
     )
 }
 
+pub fn account_in(url: &str) -> &str {
+    links::last_segment(url).split(':').next().unwrap_or("")
+}
+
 pub async fn mint(
     http: &reqwest::Client,
     url: &str,

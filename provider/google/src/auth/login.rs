@@ -19,6 +19,7 @@ use crate::endpoints::Api;
 use crate::environment::Environment;
 use crate::error::{ApiError, Cause};
 use crate::http;
+use crate::json::{read_file, text};
 
 pub const TOKEN_TIMEOUT: Duration = Duration::from_secs(30);
 /// Off Google Cloud nothing answers at the metadata address, and the user is waiting.
@@ -41,7 +42,7 @@ impl Login {
             Source::AccessToken(token) => return Ok(Login::AccessToken(token.trim().into())),
             Source::Key(key) if without_mark(key).starts_with('{') => parse(without_mark(key))?,
             // What is not a path may be a mangled key, so the message does not repeat it.
-            Source::Key(path) => read(&expand_home(path, environment))
+            Source::Key(path) => read_file(&expand_home(path, environment))
                 .context("`credentials` is neither JSON nor the path of a credentials file")?,
             Source::External {
                 audience,
@@ -56,10 +57,10 @@ impl Login {
                 "credential_source": { "token": identity_token },
             }),
             Source::ApplicationDefault => match environment.get("GOOGLE_APPLICATION_CREDENTIALS") {
-                Some(path) => read(Path::new(path))
+                Some(path) => read_file(Path::new(path))
                     .context("GOOGLE_APPLICATION_CREDENTIALS does not name a credentials file")?,
                 None => match gcloud_file(environment).filter(|path| path.exists()) {
-                    Some(path) => read(&path).with_context(|| path.display().to_string())?,
+                    Some(path) => read_file(&path).with_context(|| path.display().to_string())?,
                     None => return Ok(Login::MetadataServer),
                 },
             },
@@ -73,19 +74,45 @@ impl Login {
         Ok(Login::File(file))
     }
 
-    pub fn identity(&self) -> String {
+    /// What sort of login it is.
+    pub fn sort(&self) -> &'static str {
         match self {
-            Login::AccessToken(_) => "the holder of the access token".into(),
-            Login::MetadataServer => "this machine's service account".into(),
-            Login::File(file) => match (file["client_email"].as_str(), file["account"].as_str()) {
-                (Some(email), _) => email.into(),
-                (None, Some(email)) if !email.is_empty() => email.into(),
-                _ => format!("the {} login", file["type"].as_str().unwrap_or("given")),
+            Login::AccessToken(_) => "an access token",
+            Login::MetadataServer => "this machine's service account",
+            Login::File(file) => match text(&file["type"]) {
+                "service_account" => "a service account key",
+                "authorized_user" => "a person's login",
+                "external_account_authorized_user" => {
+                    "a person's login from another identity provider"
+                }
+                "external_account" => "a federation file",
+                "impersonated_service_account" => "a login that impersonates a service account",
+                _ => "a file of an unknown type",
             },
         }
     }
 
-    pub async fn token(
+    /// Whose tokens it gives, if it says so.
+    pub fn account(&self) -> Option<&str> {
+        let Login::File(file) = self else { return None };
+        let impersonated = file["service_account_impersonation_url"]
+            .as_str()
+            .map(impersonation::account_in);
+        [
+            impersonated,
+            file["client_email"].as_str(),
+            file["account"].as_str(),
+        ]
+        .into_iter()
+        .flatten()
+        .find(|it| !it.is_empty())
+    }
+
+    pub(super) fn identity(&self) -> &str {
+        self.account().unwrap_or(self.sort())
+    }
+
+    pub(super) async fn token(
         &self,
         http: &reqwest::Client,
         settings: &Settings,
@@ -112,11 +139,6 @@ fn parse(text: &str) -> Result<Json> {
     serde_json::from_str(text).context("the credentials are not valid JSON")
 }
 
-fn read(path: &Path) -> Result<Json> {
-    // PowerShell saves text with a byte-order mark, and often as UTF-16.
-    parse(&encoding_rs::UTF_8.decode(&std::fs::read(path)?).0)
-}
-
 fn expand_home(path: &str, environment: &Environment) -> PathBuf {
     match (
         path.strip_prefix("~/"),
@@ -127,7 +149,7 @@ fn expand_home(path: &str, environment: &Environment) -> PathBuf {
     }
 }
 
-fn gcloud_file(environment: &Environment) -> Option<PathBuf> {
+pub fn gcloud_file(environment: &Environment) -> Option<PathBuf> {
     let under = |variable, folder| Some(Path::new(environment.get(variable)?).join(folder));
     let folder = under("CLOUDSDK_CONFIG", "")
         .or_else(|| under("APPDATA", "gcloud").filter(|_| cfg!(windows)))
@@ -173,10 +195,7 @@ async fn file_token(http: &reqwest::Client, file: &Json, scopes: &[String]) -> R
     };
     if let Some(url) = mint_url {
         let delegates: Vec<String> = decode(&file["delegates"]).unwrap_or_default();
-        let account = crate::links::last_segment(url)
-            .split(':')
-            .next()
-            .unwrap_or("");
+        let account = impersonation::account_in(url);
         token = (impersonation::mint(http, url, &token, &delegates, scopes).await)
             .with_context(|| format!("impersonating {account}"))?;
     }

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use crate::client::Settings;
 use crate::error::ApiError;
 use crate::retry::Retries;
-use login::Login;
+pub use login::{Login, gcloud_file};
 
 pub const CLOUD_PLATFORM_SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
 

@@ -142,6 +142,7 @@ pub async fn configure(
         plugin,
         secrets: secrets.clone(),
         cancelled: CancellationToken::new(),
+        last_listing: Default::default(),
     };
     let poisoned = |_| error_status(&anyhow!("an earlier Configure failed"), &secrets);
     *server.configured.write().map_err(poisoned)? = Some(configured.into());

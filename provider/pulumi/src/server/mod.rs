@@ -4,6 +4,7 @@ mod config;
 mod construct;
 mod delegate;
 mod limits;
+mod listing;
 mod plugin;
 mod registration;
 mod resources;
@@ -12,7 +13,8 @@ mod sealing;
 use std::sync::{Arc, RwLock};
 use std::time::Duration;
 
-use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
+use crate::rpc;
+use futures_util::stream::{self, BoxStream, StreamExt};
 use rpc::resource_provider_server::{ResourceProvider, ResourceProviderServer};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -75,6 +77,7 @@ struct Configured {
     plugin: RequestedPlugin,
     secrets: Secrets,
     cancelled: CancellationToken,
+    last_listing: listing::Last,
 }
 
 struct RequestedPlugin {
@@ -140,6 +143,7 @@ impl ResourceProvider for Server {
             accept_resources: self.takes_rich_values(),
             accept_outputs: self.takes_rich_values(),
             supports_autonaming_configuration: true,
+            ..Default::default()
         }))
     }
 
@@ -236,6 +240,17 @@ impl ResourceProvider for Server {
         resources::read(self, request.into_inner())
             .await
             .map(Response::new)
+    }
+
+    type ListStream = BoxStream<'static, Result<rpc::ListResponse, Status>>;
+
+    async fn list(&self, request: Request<rpc::ListRequest>) -> Reply<Self::ListStream> {
+        if let Some(plugin) = self.delegate_for(&request.get_ref().token, false).await? {
+            let call = async |client: &mut plugin::Client, request| client.list(request).await;
+            return Ok(plugin.forward(request, call).await?.map(StreamExt::boxed));
+        }
+        let page = listing::page(self, request.into_inner()).await?;
+        Ok(Response::new(stream::iter(page).map(Ok).boxed()))
     }
 
     async fn update(&self, request: Request<rpc::UpdateRequest>) -> Reply<rpc::UpdateResponse> {

@@ -197,6 +197,7 @@ impl<'a> Construction<'a> {
             delete_before_replace: child.deletes_first,
             delete_before_replace_defined: child.deletes_first,
             custom_timeouts: timeouts.map(|it| registration::CustomTimeouts {
+                read: it.read.clone(),
                 create: it.create,
                 update: it.update,
                 delete: it.delete,

@@ -283,7 +283,7 @@ pub async fn create(
 }
 
 pub async fn read(server: &Server, request: rpc::ReadRequest) -> Result<rpc::ReadResponse, Status> {
-    let mut exchange = Exchange::open(server, &request.urn, 0.0)?;
+    let mut exchange = Exchange::open(server, &request.urn, request.timeout)?;
     let marked_inputs = decode(request.inputs);
     let mut recorded = Recorded {
         id: request.id,

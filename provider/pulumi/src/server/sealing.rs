@@ -42,6 +42,7 @@ carries! {
     UpdateRequest [news, olds, old_inputs] => rpc::UpdateResponse [properties];
     DeleteRequest [properties, old_inputs] => () [];
     InvokeRequest [args] => rpc::InvokeResponse [];
+    ListRequest [query] => tonic::Streaming<rpc::ListResponse> [];
     CallRequest [] => rpc::CallResponse [];
     GetSchemaRequest [] => rpc::GetSchemaResponse [];
     GetMappingRequest [] => rpc::GetMappingResponse [];

@@ -1,8 +1,6 @@
 use gce_tests::*;
-use pulumi_gestalt_proto::pulumi::pulumirpc::construct_request::{
-    CustomTimeouts, PropertyDependencies,
-};
 use pulumi_provider::Value;
+use pulumi_provider::rpc::construct_request::{CustomTimeouts, PropertyDependencies};
 
 use super::compute_vm;
 

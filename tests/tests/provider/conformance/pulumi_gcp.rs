@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use gce_tests::*;
 use pulumi_gce::Role;
-use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
 use pulumi_provider::Value;
 use pulumi_provider::protobuf::{decode, encode};
+use pulumi_provider::rpc;
 
 /// The stacks' only secrets are empty keys, which we cannot decrypt.
 fn tree(json: &Json) -> Value {

@@ -1,6 +1,6 @@
-use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
 use pulumi_provider::Value;
 use pulumi_provider::protobuf::{decode, encode};
+use pulumi_provider::rpc;
 
 use super::*;
 use crate::templates::{add_template, from_template, template};

@@ -1,8 +1,8 @@
 //! State and configuration that come from pulumi-gcp.
 
 use gce_tests::*;
-use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
 use pulumi_provider::protobuf::encode;
+use pulumi_provider::rpc;
 
 const META: &str = r#"{"schema_version":"6"}"#;
 

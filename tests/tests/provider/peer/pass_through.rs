@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use gce_tests::*;
-use pulumi_gestalt_proto::pulumi::pulumirpc as rpc;
 use pulumi_provider::protobuf::decode;
+use pulumi_provider::rpc;
 
 async fn cloud() -> Cloud {
     let cloud = Cloud::with_operation_time(Duration::ZERO).await;
@@ -217,4 +217,29 @@ async fn it_is_looked_for_in_the_cache_by_version_and_never_on_path_nor_on_the_e
     cloud.configure("version", "9.9.0");
     store.preview().await.unwrap();
     assert_eq!(schema(&cloud).await["description"], "the stand-in's schema");
+}
+
+#[tokio::test]
+async fn a_list_and_the_timeout_of_a_read_pass() {
+    let cloud = cloud().await;
+    let mut run = Run::start(&cloud).await.unwrap();
+    let token = "gcp:storage/bucket:Bucket";
+    let list = rpc::ListRequest {
+        token: token.into(),
+        limit: 7,
+        ..Default::default()
+    };
+    let mut stream = run.client.list(list).await.unwrap().into_inner();
+    assert_says!(format!("{:?}", stream.message().await), "limit-7");
+
+    let urn = format!("urn:pulumi:dev::p::{token}::logs");
+    let read = rpc::ReadRequest {
+        urn,
+        r#type: token.into(),
+        id: "logs".into(),
+        timeout: 90.0,
+        ..Default::default()
+    };
+    run.client.read(read).await.unwrap();
+    assert_eq!(cloud.stand_in_calls("timeout"), [90]);
 }

@@ -1,5 +1,5 @@
 use gce_tests::*;
-use pulumi_gce::package::setup::{disable, enable};
+use pulumi_gce::commands::drop_in::{disable, enable};
 use tempfile::TempDir;
 
 fn project(text: &str) -> (TempDir, impl Fn() -> String) {

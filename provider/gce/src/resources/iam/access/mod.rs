@@ -90,6 +90,22 @@ impl Authority {
 }
 
 impl Access {
+    /// The part of an id that names the VM, the project or the account at `link`.
+    pub fn id_of_owner(&self, config: &Config, link: &str) -> Result<Id> {
+        self.1.parse(self.0, link, config)
+    }
+
+    /// The id, the role and the member of each grant in the owner's policy.
+    pub async fn members(&self, owner: &Handle<'_>) -> Result<Vec<(Id, String, String)>> {
+        let policy = self.1.read_policy(owner).await?.unwrap_or_default();
+        let identified = Grants::of(&policy).0.into_iter().map(|(right, member)| {
+            let mut id = owner.id.clone();
+            [id.suffix, _] = Authority::Member.suffixes(&right, &member);
+            (id, right.role, member)
+        });
+        Ok(identified.collect())
+    }
+
     fn policy_key(&self, handle: &Handle) -> String {
         format!("{}/iam", self.1.link(&handle.id))
     }

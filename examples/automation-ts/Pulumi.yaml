@@ -1,0 +1,2 @@
+name: jobs
+runtime: nodejs
