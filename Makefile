@@ -1,6 +1,6 @@
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: bench bench-sdks build debug-build conformance demo dist lint lint-others lint-rust protocol real-project-test record-terraform reference schema sdk sdk-nodejs test test-slow tools
+.PHONY: bench bench-sdks build debug-build conformance demo lint lint-others lint-rust protocol real-project-test record-terraform schema test test-slow tools
 
 BIN := $(CURDIR)/.tools/bin
 PULUMI_VERSION := v3.245.0
@@ -17,7 +17,7 @@ PYTHON_CODE := bench examples sdk-gen tests
 # Tests make errors by the thousand, and a backtrace for each would slow them down.
 export RUST_LIB_BACKTRACE ?= 0
 
-include emulator/emulator.mk
+include emulator/emulator.mk sdk-gen/release.mk
 
 build:
 	cargo build --release --locked -p pulumi-gce -p gce-emulator
@@ -26,14 +26,22 @@ build:
 debug-build:
 	cargo build --locked --workspace --all-targets
 
-demo: debug-build sdk-nodejs $(if $(filter $(BIN)/%,$(PULUMI)),tools)
+demo:
+	@echo 'Building the provider and the emulator. The first time, that takes about 3 minutes on two cores.'
+	cargo build --locked --workspace --bin pulumi-resource-gce --bin gce-emulator
+ifeq ($(PULUMI),$(BIN)/pulumi)
+	@echo 'Building the Pulumi CLI, as none is on PATH. The first time, that takes about 4 minutes.'
+	@$(MAKE) --no-print-directory $(BIN)/pulumi
+endif
+	@echo 'Making and destroying a VM and a TPU on the emulator, which takes about 15 seconds.'
 	PATH="$(dir $(PULUMI)):$$PATH" examples/demo.sh
 
 test: debug-build sdk reference tools $(BIN)/importcode .tools/discovery/compute.beta.json $(PYTHON_SDK) $(PEER_SDKS)
 	node --test tests/*.test.mjs
 	cargo test --locked --workspace --no-fail-fast
 
-test-slow: debug-build tools .tools/discovery/compute.beta.json .tools/tofu/bin/tofu
+test-slow: debug-build sdk tools .tools/discovery/compute.beta.json .tools/tofu/bin/tofu dist-linux check-platforms
+	node --test tests/slow
 	cargo test --locked --workspace --test cli -- --ignored ::slow_
 
 # Makes and destroys billed resources in REAL_PROJECT. docs/development.md has the details.
@@ -56,7 +64,8 @@ lint-rust:
 
 # The examples are checked against the SDK, so this needs that built.
 lint-others: sdk tools .tools/peer/package/package.json emulator-lint
-	cd sdk-gen && test -z "$$(gofmt -l .)" && go vet $(GO_FLAGS) ./...
+	cd sdk-gen && test -z "$$(gofmt -l . ../examples)" && go vet $(GO_FLAGS) ./...
+	sdk-gen/vet-examples.sh $(GO_FLAGS)
 	npx eslint --max-warnings 0
 	npx tsc
 	$(EMULATOR_VENV)/bin/ruff check --no-cache $(PYTHON_CODE)
@@ -73,10 +82,18 @@ protocol: .tools/python/installed
 	.tools/python/bin/python sdk-gen/protocol/descriptors.py > target/descriptors
 	cargo run --features protocol --bin gce-protocol-gen provider/pulumi/src/rpc < target/descriptors
 
-tools: $(BIN)/pulumi $(BIN)/pulumi-language-nodejs
+tools: $(addprefix $(BIN)/,pulumi pulumi-language-nodejs pulumi-language-go pulumi-language-java)
 
 $(BIN)/pulumi: sdk-gen/go.mod sdk-gen/go.sum
-	cd sdk-gen && $(GO_BUILD) -o $(BIN)/ tool
+	cd sdk-gen && $(GO_BUILD) -o $(BIN)/ github.com/pulumi/pulumi/pkg/v3/cmd/pulumi github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml
+	touch $@
+
+$(BIN)/pulumi-language-java: sdk-gen/go.mod sdk-gen/go.sum
+	cd sdk-gen && $(GO_BUILD) -o $@ github.com/pulumi/pulumi-java/pkg/cmd/pulumi-language-java
+	touch $@
+
+$(BIN)/pulumi-language-go: sdk-gen/go-host/go.mod sdk-gen/go-host/go.sum
+	cd sdk-gen/go-host && $(GO_BUILD) -o $(BIN)/ tool
 	touch $@
 
 $(BIN)/pulumi-language-nodejs: sdk-gen/hosts/go.mod sdk-gen/hosts/go.sum
@@ -89,7 +106,7 @@ $(BIN)/importcode: sdk-gen/importcode/main.go sdk-gen/go.mod sdk-gen/go.sum
 	cd sdk-gen && $(GO_BUILD) -o $@ ./importcode
 	touch $@
 
-$(BIN)/sdk-gen: $(wildcard sdk-gen/*.go) sdk-gen/go.mod sdk-gen/go.sum
+$(BIN)/sdk-gen: $(wildcard sdk-gen/*.go) sdk-gen/pom.xml.template sdk-gen/go.mod sdk-gen/go.sum
 	cd sdk-gen && $(GO_BUILD) -o $@ .
 	touch $@
 
@@ -107,32 +124,6 @@ bench: build sdk-nodejs tools .tools/tofu/bin/tofu
 bench-sdks: sdk $(PYTHON_SDK) $(PEER_SDKS)
 	python3 bench/sdks.py
 
-dist: build sdk reference
-	rm -rf target/dist
-	sdk-gen/dist.sh binaries target/release target/dist
-	sdk-gen/dist.sh packages target/dist
-
-sdk: sdk-nodejs target/sdk/python/pyproject.toml target/sdk/jsonnet/gce/main.libsonnet
-
-reference: target/reference/README.md
-
-RUST_GENERATOR := sdk-gen/Cargo.toml $(wildcard sdk-gen/src/*)
-
-target/reference/README.md: schema.json $(RUST_GENERATOR) | debug-build
-	rm -rf $(@D)
-	target/debug/gce-sdk-gen reference schema.json $(@D)
-
-target/sdk/jsonnet/gce/main.libsonnet: schema.json $(RUST_GENERATOR) | debug-build
-	rm -rf $(@D)
-	target/debug/gce-sdk-gen jsonnet schema.json $(@D)
-	cp LICENSE $(@D)/
-
-target/sdk/python/pyproject.toml: schema.json $(BIN)/sdk-gen .tools/python/installed
-	rm -rf $(@D)
-	$(BIN)/sdk-gen python schema.json $(@D)
-	cp LICENSE $(@D)/
-	cp $(@D)/pulumi_gce/README.md $(@D)/
-
 # For PYTHONPATH. pip builds in the folder that it is given, so it gets a copy.
 $(PYTHON_SDK): target/sdk/python/pyproject.toml
 	rm -rf target/python-path target/sdk-source/python
@@ -140,16 +131,6 @@ $(PYTHON_SDK): target/sdk/python/pyproject.toml
 	.tools/python/bin/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation \
 		--target target/python-path target/sdk-source/python
 	touch $@
-
-# The examples and test programs find the SDK under its package name.
-sdk-nodejs: target/sdk/nodejs/package.json
-	ln -sfn ../target/sdk/nodejs node_modules/pulumi-gce
-
-target/sdk/nodejs/package.json: schema.json $(BIN)/sdk-gen node_modules/.package-lock.json
-	rm -rf target/sdk/nodejs target/sdk-source/nodejs
-	$(BIN)/sdk-gen nodejs schema.json target/sdk-source/nodejs
-	npx tsc --project target/sdk-source/nodejs --outDir target/sdk/nodejs --sourceMap false
-	cp LICENSE target/sdk-source/nodejs/package.json target/sdk/nodejs/
 
 # Kept out of node_modules, where Pulumi would find it and ask for its plugin.
 .tools/peer/package/package.json:

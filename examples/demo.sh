@@ -21,13 +21,13 @@ export PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true
 unset "${!GOOGLE_@}"
 export GOOGLE_PROJECT=demo-project
 
-version=$(node -p "require(process.argv[1]).version" "$root/schema.json")
-pulumi plugin install resource gce "$version" --file "$root/target/debug/pulumi-resource-gce"
+provider=$root/target/debug/pulumi-resource-gce
+version=$("$provider" --version)
+pulumi plugin install resource gce "${version##* }" --file "$provider"
 
-cp -R "$root/examples/vm-and-tpu-ts" "$scratch/program"
+# YAML needs no SDK.
+cp -R "$root/examples/vm-and-tpu-yaml" "$scratch/program"
 cd "$scratch/program"
-rm -rf node_modules
-ln -s "$root/node_modules" node_modules
 pulumi stack init demo
 pulumi up --yes
 pulumi stack output

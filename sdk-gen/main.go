@@ -62,6 +62,10 @@ func load(path string) (*schema.Package, error) {
 
 func generate(language string, pkg *schema.Package) (map[string][]byte, error) {
 	switch language {
+	case "go":
+		return generateGo(pkg)
+	case "java":
+		return generateJava(pkg)
 	case "nodejs":
 		return generateNodejs(pkg)
 	case "python":

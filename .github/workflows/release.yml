@@ -7,12 +7,16 @@ on:
 permissions:
   contents: read
 
+env:
+  RELEASE_URL: github://api.github.com/${{ github.repository }}
+  PUBLISHER: ${{ github.repository_owner }}
+  REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
+
 jobs:
   binaries:
     strategy:
       matrix:
-        # An older Ubuntu keeps the glibc that the binaries need old too.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15-intel, macos-15, windows-2022]
+        runner: [macos-15-intel, macos-15, windows-2022, windows-11-arm]
     runs-on: ${{ matrix.runner }}
     defaults:
       run:
@@ -41,12 +45,16 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 20
-      - run: make sdk reference
+      - uses: actions/setup-java@v4
+        with:
+          distribution: temurin
+          java-version: 17
+      - uses: mamba-org/setup-micromamba@v2
       - uses: actions/download-artifact@v4
         with:
           path: target/dist
           merge-multiple: true
-      - run: sdk-gen/dist.sh packages target/dist
+      - run: make dist-linux packages
       - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes target/dist/*
         env:
           GH_TOKEN: ${{ github.token }}

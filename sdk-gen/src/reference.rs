@@ -15,7 +15,7 @@ pub fn files(schema: &Schema) -> Vec<(String, String)> {
         )
     });
     let index = format!(
-        "# pulumi-{} {} reference\n\nIn Python, property names are in snake_case.\n\n| Page | What it is |\n|---|---|\n{}",
+        "# pulumi-{} {} reference\n\nProperty names are in snake_case in Python, and begin with a capital in Go.\n\n| Page | What it is |\n|---|---|\n{}",
         text(&schema.0["name"]),
         text(&schema.0["version"]),
         rows.collect::<String>()

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value as Json;
 use tokio::time::Instant;
 
@@ -218,7 +218,9 @@ impl Client {
             ..
         } = &self.settings;
         let only_emulator = endpoints.emulator.is_some() && endpoints.custom.is_empty();
-        http::build(environment, !only_emulator)
+        http::builder(environment, !only_emulator)?
+            .build()
+            .context("setting up HTTP")
     }
 
     /// The token that calls to Compute carry. On the emulator there is none.

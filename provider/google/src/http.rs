@@ -9,13 +9,14 @@ use crate::environment::Environment;
 use crate::error::{ApiError, Cause};
 
 /// As with Google's own tools, this machine and its metadata server are never behind a proxy.
-const NEVER_PROXIED: &str = "localhost,127.0.0.0/8,::1,metadata.google.internal,169.254.169.254";
+const NEVER_PROXIED: &str =
+    "localhost,127.0.0.0/8,::1,metadata.google.internal,169.254.169.254,fd00:ec2::254";
 
 /// Loading the system's certificates takes most of the time, and plain HTTP needs none.
-pub(crate) fn build(
+pub(crate) fn builder(
     environment: &Environment,
     needs_certificates: bool,
-) -> Result<reqwest::Client> {
+) -> Result<reqwest::ClientBuilder> {
     // yup-oauth2 signs with ring too, and aws-lc would add minutes to a build. Installing fails
     // only if it has been done already.
     #[allow(deprecated)]
@@ -52,7 +53,7 @@ pub(crate) fn build(
             builder = builder.proxy(proxy.no_proxy(exempt.clone()));
         }
     }
-    builder.build().context("setting up HTTP")
+    Ok(builder)
 }
 
 pub(crate) struct Reply {

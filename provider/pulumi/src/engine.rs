@@ -11,6 +11,7 @@ use std::time::Duration;
 use crate::rpc::engine_client::EngineClient;
 use crate::rpc::{LogRequest, LogSeverity, RequirePulumiVersionRequest};
 use tokio::sync::mpsc;
+use tonic::Code;
 use tonic::transport::{Channel, Endpoint};
 
 use crate::secrets::Secrets;
@@ -162,10 +163,14 @@ impl Engine {
         let request = RequirePulumiVersionRequest {
             pulumi_version_range: range.into(),
         };
-        match self.client.get() {
-            Some(client) => client.clone().require_pulumi_version(request).await.is_ok(),
-            None => true,
-        }
+        let Some(mut client) = self.client.get().cloned() else {
+            return true;
+        };
+        // An engine that is too busy to answer has not said no.
+        let answer = client.require_pulumi_version(request).await;
+        answer
+            .err()
+            .is_none_or(|status| [Code::Cancelled, Code::Unavailable].contains(&status.code()))
     }
 
     /// The engine may ask for one diff twice, and would print its warnings twice.

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value as Json, json};
 
 use crate::component::Component;
-use crate::example;
+use crate::example::{self, Declared};
 use crate::model::{Effect, Field, Model, Shape, Text};
 
 pub struct ResourceSchema<'a> {
@@ -94,18 +94,23 @@ impl PackageSchema {
             .iter()
             .map(|token| json!({ "type": token }));
         let outputs = self.properties(fields.iter(), &owner);
+        let inputs = json!({ "properties": self.properties(inputs, &owner), "required": names(fields, |field| field.required && field.is_input()) });
+        let declared = Declared {
+            schema: &self.schema,
+            inputs: &inputs,
+        };
         let mut declaration = json!({
             "description": format!(
                 "{}\n\n{}\n\n## Import\n\n```sh\npulumi import {}:{} NAME ID\n```\n\nThe id may take these forms:\n{}",
                 resource.model.description,
-                example::section(&self.name, resource.token, fields, resource.example),
+                example::section(&self.name, resource.token, fields, declared, resource.example),
                 self.name,
                 resource.token,
                 forms.collect::<String>()
             ),
             "aliases": aliases.collect::<Json>(),
-            "inputProperties": self.properties(inputs, &owner),
-            "requiredInputs": names(fields, |field| field.required && field.is_input()),
+            "inputProperties": inputs["properties"],
+            "requiredInputs": inputs["required"],
             "properties": outputs,
             "required": names(fields, |field| field.is_always_reported),
             "stateInputs": { "type": "object", "properties": outputs },
@@ -120,11 +125,17 @@ impl PackageSchema {
     pub fn add_component(&mut self, component: &Component, example: &Json) {
         let owner = Owner::of(component.token, None);
         let (inputs, outputs) = (&component.inputs.fields, &component.outputs.fields);
+        let declared_inputs = json!({ "properties": self.properties(inputs.iter(), &owner), "required": names(inputs, |field| field.required) });
+        let declared = Declared {
+            schema: &self.schema,
+            inputs: &declared_inputs,
+        };
+        let example = example::section(&self.name, component.token, inputs, declared, example);
         let declaration = json!({
             "isComponent": true,
-            "description": format!("{}\n\n{}", component.inputs.description, example::section(&self.name, component.token, inputs, example)),
-            "inputProperties": self.properties(inputs.iter(), &owner),
-            "requiredInputs": names(inputs, |field| field.required),
+            "description": format!("{}\n\n{example}", component.inputs.description),
+            "inputProperties": declared_inputs["properties"],
+            "requiredInputs": declared_inputs["required"],
             "properties": self.properties(outputs.iter(), &owner),
             "required": names(outputs, |field| field.required),
         });

@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use axum::extract::Path as UrlPath;
+use axum::http::StatusCode;
+use axum::routing::get;
 use gce_tests::*;
 use tempfile::TempDir;
 use tokio::process::Command;
@@ -21,29 +24,46 @@ async fn shell(folder: &Path, script: &str) -> String {
         .unwrap();
     assert!(
         output.status.success(),
-        "{script}:\n{}",
+        "{script}:\n{}{}",
+        String::from_utf8_lossy(&output.stdout),
         String::from_utf8_lossy(&output.stderr)
     );
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// What `make dist` writes, but from the debug build.
-async fn release_files() -> TempDir {
+/// What `make dist` writes, but from the debug build, and the address at which it is served.
+async fn served_release() -> (TempDir, String) {
     let dist = TempDir::new().unwrap();
-    let binaries = provider_binary().parent().unwrap().display().to_string();
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let folder = dist.path().to_owned();
+    let file = async move |UrlPath(name): UrlPath<String>| {
+        std::fs::read(folder.join(name)).map_err(|_| StatusCode::NOT_FOUND)
+    };
+    tokio::spawn(
+        axum::serve(listener, axum::Router::new().route("/{name}", get(file))).into_future(),
+    );
+    // A debug build that is under test must not be made again with the address.
     let pack = format!(
-        "$ROOT/sdk-gen/dist.sh binaries {binaries} $PWD; $ROOT/sdk-gen/dist.sh packages $PWD"
+        "$ROOT/sdk-gen/dist.sh binaries target/debug $PWD; make -C $ROOT -o debug-build packages DIST=$PWD RELEASE_URL={url} MAKE='make -o debug-build'"
     );
     shell(dist.path(), &pack).await;
     let verified = shell(dist.path(), "shasum --check SHA256SUMS").await;
-    assert_eq!(
-        verified
-            .lines()
-            .filter(|line| line.contains(VERSION) && line.ends_with("OK"))
-            .count(),
-        6
-    );
-    dist
+    assert_eq!(verified.matches("OK").count(), 10);
+    (dist, url)
+}
+
+/// The command that docs/install.md gives for a language's library.
+fn documented_install(language: &str, dist: &Path) -> String {
+    let page = std::fs::read_to_string(root().join("docs/install.md")).unwrap();
+    let row = page
+        .lines()
+        .find(|line| line.starts_with('|') && line.contains(&format!("vm-and-tpu-{language})")));
+    let cell = row.unwrap().split('|').nth(2).unwrap();
+    cell.split('`')
+        .nth(1)
+        .unwrap_or("true")
+        .replace("DIST", dist.to_str().unwrap())
 }
 
 async fn up_and_destroy(stack: &Stack, cloud: &Cloud) -> Json {
@@ -72,46 +92,19 @@ async fn up_and_destroy(stack: &Stack, cloud: &Cloud) -> Json {
 }
 
 #[tokio::test]
-async fn the_release_files_run_a_program_in_each_language() {
-    let release = release_files().await;
-    let dist = release.path().display();
-    let archive = shell(release.path(), "echo -n $PWD/pulumi-resource-gce-v*.tar.gz").await;
-    let installs = [
-        (
-            "ts",
-            format!(
-                "echo '{{}}' >package.json; npm install --no-audit --no-fund @pulumi/pulumi@3.248.0 {dist}/*.tgz"
-            ),
-        ),
-        (
-            "py",
-            format!(
-                "python3 -m venv venv; venv/bin/pip install --no-compile pulumi==3.272.0 {dist}/*.whl"
-            ),
-        ),
-        (
-            "jsonnet",
-            format!("mkdir vendor; tar -xzf {dist}/*jsonnet* -C vendor"),
-        ),
-        ("yaml", String::new()),
-    ];
-    for (language, install) in installs {
+async fn the_examples_run_with_the_checkouts_libraries() {
+    for language in ["ts", "py", "jsonnet", "yaml"] {
         let cloud = emulator().await;
-        let mut stack = Stack::bare(
-            &format!("examples/vm-and-tpu-{language}"),
-            Stack::environment(&cloud),
-        )
-        .await;
-        shell(&stack.program(), &install).await;
-        stack.put_on_path(&stack.program().join("venv/bin"));
-        stack
-            .install_plugin("gce", VERSION, Path::new(&archive))
-            .await;
+        let mut stack = Stack::on(&cloud, &format!("examples/vm-and-tpu-{language}")).await;
+        shell(&stack.program(), "cp -R $ROOT/target/sdk/jsonnet vendor").await;
+        stack.put_on_path(&root().join(".tools/python/bin"));
+        stack.environment.insert(
+            "PYTHONPATH".into(),
+            root().join("target/python-path").display().to_string(),
+        );
         let outputs = up_and_destroy(&stack, &cloud).await;
-        if ["py", "jsonnet"].contains(&language) {
-            assert_says!(outputs["builderId"], "/instances/builder");
-        }
         if language == "jsonnet" {
+            assert_says!(outputs["builderId"], "/instances/builder");
             assert_eq!(
                 outputs["tpuMetadata"]["report-to"],
                 format!(
@@ -121,6 +114,97 @@ async fn the_release_files_run_a_program_in_each_language() {
             );
             assert_eq!(outputs["tpuLabels"]["team"], "research");
         }
+    }
+}
+
+#[tokio::test]
+#[ignore = "installs packages in six languages: see `make test-slow`"]
+async fn slow_each_sdk_of_the_release_fetches_its_plugin_and_runs() {
+    let (release, url) = served_release().await;
+    for (language, before, after) in [
+        (
+            "ts",
+            "echo '{}' >package.json; npm install @pulumi/pulumi@3.248.0",
+            "",
+        ),
+        (
+            "py",
+            "python3 -m venv venv; . venv/bin/activate; pip install pulumi==3.272.0",
+            "",
+        ),
+        // The programs run with no way out, so what they need is fetched first.
+        ("go", "", "go build -o /dev/null"),
+        (
+            "java",
+            "",
+            "mvn -q -B compile exec:help dependency:tree; mvn -q -B exec:java -DmainClass=com.pulumi.bootstrap.internal.Main -DmainArgs=packages",
+        ),
+        ("jsonnet", "", ""),
+        ("yaml", "", ""),
+    ] {
+        if std::env::var("CASE").is_ok_and(|chosen| !chosen.contains(language)) {
+            continue;
+        }
+        let cloud = emulator().await;
+        let mut stack = Stack::bare(
+            &format!("examples/vm-and-tpu-{language}"),
+            Stack::environment(&cloud),
+        )
+        .await;
+        shell(
+            &stack.program(),
+            &[before, &documented_install(language, release.path()), after].join("\n"),
+        )
+        .await;
+        stack.put_on_path(&stack.program().join("venv/bin"));
+        for name in ["HOME", "JAVA_HOME", "GOFLAGS", "GOPATH", "GOCACHE"] {
+            stack
+                .environment
+                .extend(std::env::var(name).map(|value| (name.into(), value)));
+        }
+        if ["jsonnet", "yaml"].contains(&language) {
+            stack
+                .run(&[
+                    "plugin", "install", "resource", "gce", VERSION, "--server", &url,
+                ])
+                .await;
+        } else {
+            stack
+                .environment
+                .remove("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION");
+        }
+        let outputs = up_and_destroy(&stack, &cloud).await;
+        if !["ts", "yaml"].contains(&language) {
+            assert_says!(outputs["builderId"], "/instances/builder");
+        }
+        if ["go", "java"].contains(&language) {
+            assert_eq!(outputs["builderName"], "builder");
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs `make dist-linux` and qemu: see `make test-slow`"]
+async fn slow_the_linux_archives_run_and_need_no_new_glibc() {
+    for (machine, start) in [
+        ("amd64", ""),
+        ("arm64", "qemu-aarch64-static -L /usr/aarch64-linux-gnu"),
+    ] {
+        let cloud = emulator().await;
+        let mut stack = Stack::bare("examples/vm-and-tpu-yaml", Stack::environment(&cloud)).await;
+        let script = format!(
+            "mkdir bin; for archive in $ROOT/target/dist/*-linux-{machine}.tar.gz; do tar -xzf $archive; done
+            echo '#!/bin/sh\nexec {start} '$PWD'/pulumi-resource-gce \"$@\"' >bin/pulumi-resource-gce; chmod +x bin/*
+            readelf -V pulumi-resource-gce gce-emulator | grep -o 'GLIBC_2.[0-9]*' | cut -d. -f2 | sort -n | tail -1"
+        );
+        let newest: u32 = shell(stack.folder.path(), &script)
+            .await
+            .trim()
+            .parse()
+            .unwrap();
+        assert!(newest <= 28, "{machine} needs glibc 2.{newest}");
+        stack.put_on_path(&stack.folder.path().join("bin"));
+        up_and_destroy(&stack, &cloud).await;
     }
 }
 

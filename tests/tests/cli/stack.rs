@@ -54,10 +54,11 @@ impl Stack {
     /// `program` is a folder of the checkout.
     pub async fn bare(program: &str, environment: BTreeMap<String, String>) -> Stack {
         let stack = Stack::empty(environment);
-        for file in std::fs::read_dir(root().join(program)).unwrap() {
-            let file = file.unwrap();
-            std::fs::copy(file.path(), stack.program().join(file.file_name())).unwrap();
-        }
+        let mut copy = Command::new("cp");
+        copy.arg("-R")
+            .arg(root().join(program).join("."))
+            .arg(stack.program());
+        assert!(copy.status().await.unwrap().success());
         stack.run(&["stack", "init", "dev"]).await;
         stack
     }

@@ -130,3 +130,10 @@ async fn output_values_and_resource_references_stand_for_what_they_hold() {
     assert!(outputs["hostname"].is_unknown());
     assert_eq!(outputs["machineType"].str(), "e2-small");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_cli_that_passes_no_aliases_is_refused() {
+    let cloud = Cloud::start().await;
+    cloud.use_outdated_cli();
+    assert_says!(Run::start(&cloud).await.err().unwrap(), "3.217.0 or later");
+}

@@ -65,9 +65,8 @@ pub enum Call {
 }
 
 pub fn pulumi_home(environment: &Environment) -> Option<PathBuf> {
-    let home = environment.first(&["HOME", "USERPROFILE"]);
     (environment.get("PULUMI_HOME").map(PathBuf::from))
-        .or(home.map(|home| Path::new(home).join(".pulumi")))
+        .or(environment.home().map(|home| home.join(".pulumi")))
 }
 
 pub struct Journal {

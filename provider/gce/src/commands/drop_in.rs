@@ -29,6 +29,8 @@ pub fn enable(project: &Path) -> Result<String> {
     fs::write(folder.join(".gitignore"), "*\n")?;
     // A new link takes the place of an old one in one step.
     let fresh = folder.join("new");
+    let _ = fs::remove_file(&fresh);
+    // On Windows a link needs a privilege.
     #[cfg(unix)]
     std::os::unix::fs::symlink(program, &fresh)?;
     #[cfg(not(unix))]

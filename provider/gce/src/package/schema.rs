@@ -15,7 +15,7 @@ fn parse_example(text: &str) -> serde_json::Value {
 
 pub fn write(role: Role, config: &Model) -> String {
     let is_own = role == Role::Gce;
-    let header = json!({
+    let mut header = json!({
         "name": role.name(),
         "displayName": "Google Compute Engine",
         "version": role.version(),
@@ -23,6 +23,19 @@ pub fn write(role: Role, config: &Model) -> String {
         "keywords": ["pulumi", "gcp", "tpu", "category/cloud", "kind/native"],
         "license": env!("CARGO_PKG_LICENSE"),
         "language": {
+            "csharp": {
+                "namespaces": { role.name(): "Gce", "serviceaccount": "ServiceAccount" },
+                "packageReferences": { "Pulumi": "3.*" },
+                "compatibility": "tfbridge20",
+                "respectSchemaVersion": true,
+            },
+            "go": {
+                "importBasePath": format!("pulumi-gce/sdk/go/{}", role.name()),
+                "generateResourceContainerTypes": true,
+                "generateExtraInputTypes": true,
+                "respectSchemaVersion": true,
+            },
+            "java": { "basePackage": "pulumi" },
             "nodejs": {
                 "packageName": if is_own { "pulumi-gce" } else { "@pulumi/gcp" },
                 // Input types then have pulumi-gcp's names, without `Args`.
@@ -42,6 +55,9 @@ pub fn write(role: Role, config: &Model) -> String {
             },
         },
     });
+    if let Some(url) = option_env!("RELEASE_URL").filter(|url| is_own && !url.is_empty()) {
+        header["pluginDownloadURL"] = url.into();
+    }
     let mut schema = PackageSchema::new(header, config);
     for kind in kinds() {
         let spec = kind.spec();

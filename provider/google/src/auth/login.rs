@@ -8,12 +8,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 use yup_oauth2::authenticator::Authenticator;
-use yup_oauth2::{
-    AuthorizedUserAuthenticator, ExternalAccountAuthenticator, ServiceAccountAuthenticator,
-};
+use yup_oauth2::{AuthorizedUserAuthenticator, ServiceAccountAuthenticator};
 
-use super::relay::{Relay, SUBJECT_TOKEN_URL, ask_for_token};
-use super::{CLOUD_PLATFORM_SCOPE, Source, Token, impersonation};
+use super::relay::{Relay, ask_for_token};
+use super::{CLOUD_PLATFORM_SCOPE, Source, Token, certificate, federation, impersonation};
 use crate::client::Settings;
 use crate::endpoints::Api;
 use crate::environment::Environment;
@@ -125,7 +123,7 @@ impl Login {
                 renew_at: None,
             }),
             Login::MetadataServer => metadata_token(http, &settings.environment, scopes).await,
-            Login::File(file) => (file_token(http, file, scopes).await)
+            Login::File(file) => (file_token(http, &settings.environment, file, scopes).await)
                 .with_context(|| format!("getting a token for {}", self.identity())),
         }
     }
@@ -139,22 +137,28 @@ fn parse(text: &str) -> Result<Json> {
     serde_json::from_str(text).context("the credentials are not valid JSON")
 }
 
-fn expand_home(path: &str, environment: &Environment) -> PathBuf {
-    match (
-        path.strip_prefix("~/"),
-        environment.first(&["HOME", "USERPROFILE"]),
-    ) {
-        (Some(rest), Some(home)) => Path::new(home).join(rest),
-        _ => path.into(),
+pub(super) fn expand_home(path: &str, environment: &Environment) -> PathBuf {
+    match path.strip_prefix("~/").zip(environment.home()) {
+        Some((rest, home)) => home.join(rest),
+        None => path.into(),
     }
 }
 
+pub(super) fn gcloud_folder(environment: &Environment) -> Option<PathBuf> {
+    let usual = match cfg!(windows) {
+        true => environment
+            .get("APPDATA")
+            .map(|it| Path::new(it).join("gcloud")),
+        false => environment.home().map(|it| it.join(".config/gcloud")),
+    };
+    environment
+        .get("CLOUDSDK_CONFIG")
+        .map(PathBuf::from)
+        .or(usual)
+}
+
 pub fn gcloud_file(environment: &Environment) -> Option<PathBuf> {
-    let under = |variable, folder| Some(Path::new(environment.get(variable)?).join(folder));
-    let folder = under("CLOUDSDK_CONFIG", "")
-        .or_else(|| under("APPDATA", "gcloud").filter(|_| cfg!(windows)))
-        .or_else(|| under("HOME", ".config/gcloud"))?;
-    Some(folder.join("application_default_credentials.json"))
+    Some(gcloud_folder(environment)?.join("application_default_credentials.json"))
 }
 
 /// yup-oauth2 reaches its own version of this only when `GOOGLE_APPLICATION_CREDENTIALS` is absent,
@@ -181,18 +185,24 @@ async fn metadata_token(
     granted(&reply.body).context(HOW_TO_LOG_IN)
 }
 
-async fn file_token(http: &reqwest::Client, file: &Json, scopes: &[String]) -> Result<Token> {
+async fn file_token(
+    http: &reqwest::Client,
+    environment: &Environment,
+    file: &Json,
+    scopes: &[String],
+) -> Result<Token> {
     let mint_url = file["service_account_impersonation_url"].as_str();
     let own_scopes = match mint_url {
         Some(_) => &[CLOUD_PLATFORM_SCOPE.into()],
         None => scopes,
     };
-    let mut token = match file["type"].as_str() {
-        Some("impersonated_service_account") => {
-            exchange(http, &file["source_credentials"], own_scopes).await?
-        }
-        _ => exchange(http, file, own_scopes).await?,
+    let base = match text(&file["type"]) {
+        "impersonated_service_account" => &file["source_credentials"],
+        _ => file,
     };
+    let certified = certificate::client(environment, &base["credential_source"]["certificate"])?;
+    let http = certified.as_ref().unwrap_or(http);
+    let mut token = exchange(http, environment, base, own_scopes).await?;
     if let Some(url) = mint_url {
         let delegates: Vec<String> = decode(&file["delegates"]).unwrap_or_default();
         let account = impersonation::account_in(url);
@@ -203,13 +213,17 @@ async fn file_token(http: &reqwest::Client, file: &Json, scopes: &[String]) -> R
     Ok(token)
 }
 
-async fn exchange(http: &reqwest::Client, file: &Json, scopes: &[String]) -> Result<Token> {
+async fn exchange(
+    http: &reqwest::Client,
+    environment: &Environment,
+    file: &Json,
+    scopes: &[String],
+) -> Result<Token> {
     let mut relay = Relay::new(http);
-    let mut file = file.clone();
     let authenticator: Authenticator<Relay> = match file["type"].as_str() {
         Some("service_account") => {
-            ensure_url(&file, "token_uri")?;
-            let builder = ServiceAccountAuthenticator::with_client(decode(&file)?, relay.client());
+            ensure_url(file, "token_uri")?;
+            let builder = ServiceAccountAuthenticator::with_client(decode(file)?, relay.client());
             builder
                 .build()
                 .await
@@ -220,24 +234,16 @@ async fn exchange(http: &reqwest::Client, file: &Json, scopes: &[String]) -> Res
                 .as_str()
                 .unwrap_or("https://oauth2.googleapis.com/token");
             relay.token_url = Some(url.into());
-            AuthorizedUserAuthenticator::with_client(decode(&file)?, relay.client())
+            AuthorizedUserAuthenticator::with_client(decode(file)?, relay.client())
                 .build()
                 .await?
         }
         Some("external_account_authorized_user") => {
-            return workforce_token(http, decode(&file)?).await;
+            return workforce_token(http, decode(file)?).await;
         }
         Some("external_account") => {
-            ensure_url(&file, "token_url")?;
-            relay.options = (file["workforce_pool_user_project"].as_str())
-                .map(|project| json!({ "userProject": project }).to_string());
-            relay.subject_token = Some(subject_token(http, &file["credential_source"]).await?);
-            file["credential_source"] =
-                json!({ "url": SUBJECT_TOKEN_URL, "format": { "type": "text" } });
-            file["service_account_impersonation_url"] = Json::Null;
-            ExternalAccountAuthenticator::with_client(decode(&file)?, relay.client())
-                .build()
-                .await?
+            ensure_url(file, "token_url")?;
+            return federation::token(http, environment, file, scopes).await;
         }
         other => bail!(
             "credentials of type {:?} are not supported: use a service account key, a user login, \
@@ -286,55 +292,13 @@ async fn workforce_token(http: &reqwest::Client, login: WorkforceLogin) -> Resul
     granted(reply.as_bytes()).context("the token server's reply held no token")
 }
 
-fn granted(reply: &[u8]) -> Option<Token> {
+pub(super) fn granted(reply: &[u8]) -> Option<Token> {
     let token: Json = serde_json::from_slice(reply).ok()?;
     let lifetime = Duration::from_secs(token["expires_in"].as_u64().unwrap_or(0));
     Some(Token::lasting(
         token["access_token"].as_str()?.into(),
         lifetime,
     ))
-}
-
-/// The outside identity's token. yup-oauth2 would ignore a file's `format`, and needs one for a URL.
-async fn subject_token(http: &reqwest::Client, source: &Json) -> Result<String> {
-    let unsupported = [
-        ("executable", "an executable"),
-        ("environment_id", "AWS"),
-        ("certificate", "a certificate"),
-    ];
-    if let Some((_, name)) = unsupported.iter().find(|(key, _)| !source[key].is_null()) {
-        bail!(
-            "federation from {name} is not supported. Log in with `gcloud auth login --cred-file=FILE` \
-             and put the output of `gcloud auth print-access-token` in GOOGLE_OAUTH_ACCESS_TOKEN"
-        );
-    }
-    let text = if let Some(token) = source["token"].as_str() {
-        token.to_owned()
-    } else if let Some(path) = source["file"].as_str() {
-        std::fs::read_to_string(path)
-            .with_context(|| format!("reading the identity token in {path}"))?
-    } else {
-        let url = source["url"]
-            .as_str()
-            .context("credential_source has neither a file nor a url")?;
-        let headers = source["headers"].as_object().into_iter().flatten();
-        let request = headers.fold(http.get(url), |request, (name, value)| {
-            request.header(name, value.as_str().unwrap_or(""))
-        });
-        let reply = http::exchange(request.timeout(TOKEN_TIMEOUT)).await?;
-        if reply.status != 200 {
-            return Err(ApiError::from_reply(reply.status, &reply.body, ""))
-                .context("fetching the identity token");
-        }
-        String::from_utf8_lossy(&reply.body).into()
-    };
-    let Some(field) = source["format"]["subject_token_field_name"].as_str() else {
-        return Ok(text.trim().into());
-    };
-    let token = serde_json::from_str::<Json>(&text).unwrap_or_default()[field]
-        .as_str()
-        .map(String::from);
-    token.with_context(|| format!("the identity token's JSON has no field {field}"))
 }
 
 /// yup-oauth2 panics on an address that it cannot parse.

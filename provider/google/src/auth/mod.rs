@@ -1,5 +1,9 @@
 //! Access tokens: fetched on first use, once for all concurrent calls, and renewed before they end.
 
+mod aws;
+mod certificate;
+mod executable;
+mod federation;
 mod impersonation;
 mod login;
 mod relay;

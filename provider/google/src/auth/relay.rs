@@ -19,20 +19,13 @@ use yup_oauth2::CustomHyperClientBuilder;
 
 use super::login::TOKEN_TIMEOUT;
 use crate::error::{ApiError, Cause};
-use crate::{http, links};
-
-/// An address that the relay answers itself, with [`Relay::subject_token`].
-pub const SUBJECT_TOKEN_URL: &str = "http://subject-token.invalid/";
+use crate::http;
 
 #[derive(Clone)]
 pub struct Relay {
     pub http: reqwest::Client,
     /// Where to send requests instead of to the address that yup-oauth2 has built in.
     pub token_url: Option<String>,
-    /// A federated token that is already in hand; yup-oauth2 takes only files and URLs.
-    pub subject_token: Option<String>,
-    /// A form field that yup-oauth2 leaves out of a token exchange.
-    pub options: Option<String>,
     pub failure: Arc<OnceLock<(Cause, String)>>,
 }
 
@@ -41,8 +34,6 @@ impl Relay {
         Relay {
             http: http.clone(),
             token_url: None,
-            subject_token: None,
-            options: None,
             failure: Arc::default(),
         }
     }
@@ -55,16 +46,9 @@ impl Relay {
     async fn forward(&self, origin: &Uri, request: Request<Incoming>) -> Result<String, ApiError> {
         let (mut head, body) = request.into_parts();
         let url = format!("{}{}", origin.to_string().trim_end_matches('/'), head.uri);
-        if let (Some(token), SUBJECT_TOKEN_URL) = (&self.subject_token, url.as_str()) {
-            return Ok(token.clone());
-        }
         head.headers.remove("host");
         let url = self.token_url.clone().unwrap_or(url);
-        let mut body = body.collect().await.unwrap_or_default().to_bytes().to_vec();
-        if let Some(options) = &self.options {
-            body.extend(format!("&options={}", links::encode_segment(options)).bytes());
-            head.headers.remove("content-length");
-        }
+        let body = body.collect().await.unwrap_or_default().to_bytes();
         ask_for_token(
             self.http
                 .request(head.method, url)

@@ -16,6 +16,9 @@ use crate::protobuf::{decode, encode};
 use crate::secrets::{Secrets, unmark};
 use crate::value::{NULL, Value};
 
+/// An older CLI gives Construct no aliases, so renaming a component would replace all that it holds.
+const OLDEST_CLI: &str = "3.217.0";
+
 /// What the engine keeps among a provider's inputs.
 const ENGINE_KEYS: [&str; 3] = ["version", "pluginDownloadURL", "__internal"];
 
@@ -123,6 +126,9 @@ pub async fn configure(
         download_url: download_url.unwrap_or("").into(),
     };
     let configuring = async {
+        if !server.engine.has_version(&format!(">={OLDEST_CLI}")).await {
+            bail!("this provider needs Pulumi {OLDEST_CLI} or later: upgrade the CLI");
+        }
         let failures: Vec<String> = clean(server, &mut config).sentences().collect();
         if !failures.is_empty() {
             bail!(

@@ -19,8 +19,6 @@ use crate::secrets::redact_failures;
 use crate::value::{NULL, Value};
 
 const MAX_CHILDREN: usize = 1000;
-/// An older CLI gives Construct no aliases, so renaming a component would replace all that it holds.
-const OLDEST_CLI: &str = "3.217.0";
 
 pub async fn construct(
     server: &Server,
@@ -37,10 +35,6 @@ pub async fn construct(
     secrets.learn(&marked);
 
     let constructing = async {
-        ensure!(
-            server.engine.has_version(&format!(">={OLDEST_CLI}")).await,
-            "components need Pulumi {OLDEST_CLI} or later: upgrade the CLI"
-        );
         let (children, outputs) = describe(component, &mut inputs)?;
         check_children(&run, &request, &children)?;
         Construction::begin(&run, &request, children.0.len())

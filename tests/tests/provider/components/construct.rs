@@ -168,12 +168,3 @@ async fn an_output_of_undefined_is_known_and_unset() {
     app.set("hostname", undefined).up().await.unwrap();
     assert!(app.inputs_of("vm")["hostname"].is_null());
 }
-
-#[tokio::test(start_paused = true)]
-async fn a_cli_that_passes_no_aliases_is_refused() {
-    let cloud = Cloud::start().await;
-    cloud.use_outdated_cli();
-    let mut app = Component::new(&cloud, compute_vm());
-    assert_says!(app.up().await.unwrap_err(), "3.217");
-    assert!(app.registered.is_empty());
-}

@@ -1,5 +1,7 @@
 //! Every way of logging in, against a token server of our own.
 
+mod federation;
+
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -361,18 +363,6 @@ async fn credentials_that_cannot_be_used_are_explained_and_not_quoted() {
     let mut bad_url = server.federation(json!({ "file": "jwt" }));
     bad_url["token_url"] = "not a url".into();
     let cases = [
-        (
-            server
-                .federation(json!({ "executable": { "command": "PRIVATE" } }))
-                .to_string(),
-            "federation from an executable is not supported. Log in with",
-        ),
-        (
-            server
-                .federation(json!({ "environment_id": "aws1" }))
-                .to_string(),
-            "federation from AWS",
-        ),
         (bad_url.to_string(), "token_url is not a URL"),
         (broken_key.to_string(), "private_key cannot be read"),
         (
@@ -419,7 +409,7 @@ async fn impersonation_is_used_for_every_call_and_never_falls_back() {
     server.ledger.lock().unwrap().failures = vec![403];
     assert_says!(
         refusal(&cloud).await,
-        "the holder of the access token could not impersonate",
+        "an access token could not impersonate",
         DEPLOYER
     );
     assert_eq!(cloud.requests().await.len(), 0);

@@ -1,9 +1,12 @@
 //! One example of a resource, written out in each language. Each SDK's generator keeps its own.
 
+mod typed;
+
 use serde_json::Value as Json;
 
 use crate::model::{Field, Shape};
 use crate::path::snake_case;
+pub use typed::Declared;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Language {
@@ -16,10 +19,20 @@ const INDENT: &str = "    ";
 const SHORT_LINE: usize = 60;
 
 /// The section of a description. `token` comes without the package's name.
-pub fn section(package: &str, token: &str, fields: &[Field], inputs: &Json) -> String {
+pub fn section(
+    package: &str,
+    token: &str,
+    fields: &[Field],
+    declared: Declared,
+    inputs: &Json,
+) -> String {
     let (module, class) = (
         token.split('/').next().unwrap_or(""),
         token.rsplit(':').next().unwrap_or(""),
+    );
+    let (go, java) = (
+        declared.go(module, class, inputs),
+        declared.java(module, class, inputs),
     );
     let typescript = literal(Language::TypeScript, Some(fields), None, inputs, "");
     let lines = |language, line: fn(&str, String) -> String, indent: &str| -> String {
@@ -48,6 +61,7 @@ pub fn section(package: &str, token: &str, fields: &[Field], inputs: &Json) -> S
         "{{{{% examples %}}}}\n## Example Usage\n{{{{% example %}}}}\n\n\
          ```typescript\nimport * as {package} from \"pulumi-{package}\";\n\nnew {package}.{module}.{class}(\"example\", {typescript});\n```\n\
          ```python\nimport pulumi_{package} as {package}\n\n{package}.{module}.{class}(\n{INDENT}\"example\",\n{python})\n```\n\
+         ```go\n{go}```\n```java\n{java}```\n\
          ```yaml\nresources:\n  example:\n    type: {package}:{module}:{class}\n    properties:\n{yaml}```\n\
          {{{{% /example %}}}}\n{{{{% /examples %}}}}"
     )
