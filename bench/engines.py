@@ -96,6 +96,18 @@ class Pulumi(Engine):
         return socket.create_connection(("127.0.0.1", int(first_line)))
 
 
+class PulumiOverTls(Pulumi):
+    """As it reaches Google: by HTTP/2 over TLS, with a token and compressed replies."""
+
+    def set_up(self, emulator: Emulator) -> dict[str, str]:
+        url = emulator.url.replace("http:", "https:")
+        return super().set_up(emulator) | {
+            "GCE_EMULATOR_HOST": "",
+            "GOOGLE_COMPUTE_CUSTOM_ENDPOINT": f"{url}/compute/beta/",
+            "SSL_CERT_FILE": str(self.folder / "emulator.pem"),
+        }
+
+
 class OpenTofu(Engine):
     name = "Terraform's provider"
 

@@ -1,24 +1,26 @@
-"""Our provider under Pulumi beside Terraform's Google provider under OpenTofu, on one emulator."""
+"""Our provider under Pulumi beside Terraform's Google provider under OpenTofu, on the emulator."""
 
 import argparse
 import dataclasses
 import json
-import re
 import resource
 import statistics
 import sys
 import tempfile
-from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
-from urllib.parse import urlencode
+from typing import TypeVar
 
 import group
+import limits
 import report
-from engines import Engine, OpenTofu, Pulumi
-from harness import ROOT, Emulator, Json, running, sealed_environment
+from engines import Engine, OpenTofu, Pulumi, PulumiOverTls
+from harness import ROOT, Emulator, running, sealed_environment
 from report import Sample
+from spans import span, span_of_each_vm
 
-ZONE = "us-central1-a"
+Result = TypeVar("Result")
+
 LATENCY = 0.05
 OPERATION = 3
 START_UPS = 20
@@ -33,27 +35,8 @@ SCENARIOS: list[tuple[str, str, dict[str, str], int]] = [
 ]
 
 
-def span(requests: list[Json]) -> float:
-    """From the first request's arrival to the last one's reply."""
-    return float(max(it["answered"] for it in requests) - requests[0]["arrived"]) if requests else 0
-
-
-def span_of_each_vm(requests: list[Json], emulator: Emulator, project: str) -> list[float]:
-    """A request belongs to the VM that it names, or whose disk or operation it names."""
-    targets: dict[str, str] = {}
-    token: str | None = ""
-    while token is not None:
-        query = urlencode({"pageToken": token})
-        page = emulator.call("GET", f"/compute/beta/projects/{project}/zones/{ZONE}/operations?{query}")
-        targets |= {it["name"]: it["targetLink"] for it in page.get("items", [])}
-        token = page.get("nextPageToken")
-    by_vm = defaultdict(list)
-    for request in requests:
-        subject = "/".join(targets.get(part, part) for part in request["path"].split("/"))
-        if vm := re.search(r"vm-\d+", f"{subject} {(request['body'] or {}).get('name')}"):
-            by_vm[vm[0]].append(request)
-    # A last write that nothing waits for takes a mark off, after the engine has had its answer.
-    return [span(own[:-1] if own[-1]["method"].endswith(".setLabels") else own) for own in by_vm.values()]
+def start_up(engine: Engine, _: Emulator) -> list[float]:
+    return [engine.start_up_seconds() for _ in range(START_UPS)]
 
 
 def life(engine: Engine, emulator: Emulator, vms: int) -> list[Sample]:
@@ -64,6 +47,8 @@ def life(engine: Engine, emulator: Emulator, vms: int) -> list[Sample]:
         if scenario == "resize" and not vms:
             continue
         variables |= changes
+        # Our dry run is an operation too.
+        operations += scenario == "resize" and isinstance(engine, Pulumi)
         emulator.call("DELETE", "/emulator/requests")
         usage = engine.run(action, max(vms, 10), variables)
         requests = emulator.call("GET", "/emulator/requests")["requests"]
@@ -83,47 +68,51 @@ def life(engine: Engine, emulator: Emulator, vms: int) -> list[Sample]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", default="0:3,1:3,100:3,1000:3", help="VMS:REPEATS pairs; 0 VMs is a TPU")
+    parser.add_argument("--runs", default="0:1,100:1,1000:1", help="VMS:REPEATS pairs; 0 VMs is a TPU")
+    parser.add_argument("--cases", default="tls,group,mixed,quotas,scale", help="those beside the runs")
+    parser.add_argument("--minute", type=float, default=60, help="the seconds in a minute of rate quota")
     parser.add_argument("--only-ours", action="store_true")
     options = parser.parse_args()
-    runs = [tuple(map(int, pair.split(":"))) for pair in options.runs.split(",")]
+    runs = [tuple(map(int, pair.split(":"))) for pair in options.runs.split(",") if pair]
     kinds: list[type[Engine]] = [Pulumi] if options.only_ours else [Pulumi, OpenTofu]
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
-    with (
-        sealed_environment() as environment,
-        running("--operation-time", f"{OPERATION}s", profile="release") as emulator,
-        tempfile.TemporaryDirectory(prefix="bench") as scratch,
-    ):
-        emulator.call("POST", "/emulator/faults", {"kind": "latency", "seconds": LATENCY})
+    with sealed_environment() as environment, tempfile.TemporaryDirectory(prefix="bench") as scratch:
 
-        def fresh(kind: type[Engine]) -> Engine:
+        def alone(kind: type[Engine], measure: Callable[..., Result], *arguments: float) -> Result:
+            """On an emulator of its own, so that no case pays for what another has left."""
             folder = Path(scratch, f"bench-{len(list(Path(scratch).iterdir()))}")
             folder.mkdir()
-            return kind(folder, environment, emulator)
+            flags = "--operation-time", f"{OPERATION}s", "--tls-certificate", str(folder / "emulator.pem")
+            with running(*flags, profile="release") as emulator:
+                emulator.call("POST", "/emulator/faults", {"kind": "latency", "seconds": LATENCY})
+                return measure(kind(folder, environment, emulator), emulator, *arguments)
 
-        start_ups = {it.name: [it.start_up_seconds() for _ in range(START_UPS)] for it in map(fresh, kinds)}
+        start_ups = {kind.name: alone(kind, start_up) for kind in kinds}
         samples = [
             sample
             for vms, repeats in runs
             for _ in range(repeats)
             # Only the beta build of Terraform's provider has TPUs.
             for kind in (kinds if vms else kinds[:1])
-            for sample in life(fresh(kind), emulator, vms)
+            for sample in alone(kind, life, vms)
         ]
-        of_group = group.measure(fresh(Pulumi), emulator)
+        cases: dict[str, Callable[[], list[str]]] = {
+            "tls": lambda: [report.over_tls(alone(PulumiOverTls, life, 100))],
+            "group": lambda: [alone(Pulumi, group.measure)],
+            "mixed": lambda: [alone(Pulumi, limits.mixed_refresh, OPERATION)],
+            "quotas": lambda: [alone(kind, limits.under_quotas, options.minute, OPERATION) for kind in kinds],
+            "scale": lambda: [alone(Pulumi, limits.at_scale, vms) for vms in (1000, 10_000)],
+        }
+        for case in filter(None, options.cases.split(",")):
+            print(*cases[case](), sep="\n", flush=True)
 
     results = ROOT / "target/bench"
     results.mkdir(exist_ok=True)
     (results / "samples.json").write_text(json.dumps([dataclasses.asdict(sample) for sample in samples]))
     (results / "chart.svg").write_text(report.chart(samples))
-    megabytes = Pulumi.plugin.stat().st_size / 1e6
-    print(
-        report.tables(start_ups, samples),
-        of_group,
-        f"The binary has {megabytes:.1f} MB. The chart is in {results}.",
-        sep="\n",
-    )
+    print(report.tables(start_ups, samples))
+    print(f"The binary has {Pulumi.plugin.stat().st_size / 1e6:.1f} MB. The chart is in {results}.")
 
 
 if __name__ == "__main__":

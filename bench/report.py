@@ -89,6 +89,11 @@ def start_up_line(start_ups: dict[str, list[float]]) -> str:
     return f"Start to first answer: {median(ours)} ms{beside}"
 
 
+def over_tls(samples: list[Sample]) -> str:
+    times = ", ".join(f"{it.scenario} {number(it.median_vm_beyond)}" for it in samples if it.calls)
+    return f"Seconds beyond the operations over HTTP/2 and TLS, for {size_name(samples[0].vms)}: {times}."
+
+
 def tables(start_ups: dict[str, list[float]], samples: list[Sample]) -> str:
     """The figures of docs/performance.md. One VM or a TPU gets columns only if no fleet was measured."""
     parts = [start_up_line(start_ups)]

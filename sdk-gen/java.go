@@ -15,7 +15,12 @@ import (
 //go:embed pom.xml.template
 var pom string
 
-const computeVm = "src/main/java/pulumi/gce/components/ComputeVm.java"
+const (
+	computeVm = "src/main/java/pulumi/gce/components/ComputeVm.java"
+	utilities = "src/main/java/pulumi/gce/Utilities.java"
+)
+
+var versionArgument = regexp.MustCompile(`(?m)^ +getVersion\(\)`)
 
 var idOutput = regexp.MustCompile(`return (Codegen\.optional\(this\.)id_?\);`)
 
@@ -32,6 +37,12 @@ func generateJava(pkg *schema.Package) (map[string][]byte, error) {
 	files[resources+"plugin.json"], err = json.Marshal(map[string]any{
 		"resource": true, "name": pkg.Name, "version": pkg.Version.String(), "server": pkg.PluginDownloadURL,
 	})
+	// The generator gives the plugin's address to resources only, so a function would ask for another provider.
+	if url := pkg.PluginDownloadURL; url != "" {
+		files[utilities] = versionArgument.ReplaceAllFunc(files[utilities], func(found []byte) []byte {
+			return fmt.Appendf(nil, "%s, %q", found, url)
+		})
+	}
 	// Pulumi's Java runtime fills in `id` only on custom resources.
 	if !idOutput.Match(files[computeVm]) {
 		return nil, fmt.Errorf("%s no longer matches %s", computeVm, idOutput)

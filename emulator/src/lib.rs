@@ -20,6 +20,7 @@ mod iam;
 mod json;
 mod listing;
 mod operation;
+mod rates;
 mod resource_manager;
 mod services;
 mod state;
@@ -32,6 +33,7 @@ use std::time::Duration;
 pub use assumptions::Assumption;
 pub use compute::catalog::images::AddedImage;
 pub use http::{Tls, serve};
+pub use rates::RateQuotas;
 pub use surface::digests;
 
 /// How an emulator behaves.
@@ -46,6 +48,8 @@ pub struct Options {
     pub contradicted: Vec<Assumption>,
     /// Images that exist from the start, beside the usual public ones.
     pub images: Vec<AddedImage>,
+    /// With this, calls and operations are limited as Compute Engine limits them.
+    pub rate_quotas: Option<RateQuotas>,
     /// With this, the port also serves HTTP/2 over TLS.
     pub tls: Option<Tls>,
 }

@@ -1,6 +1,7 @@
 //! Pages, filters and partial responses.
 
 use std::cmp::Ordering;
+use std::collections::HashSet;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -61,12 +62,17 @@ impl Page {
     ) -> Result<Self> {
         // The location `-` stands for all of them.
         let (parent, collection) = parent.split_once("/-/").unwrap_or((parent, ""));
+        let names = listed_names(call.parameter("filter"));
         Self::of(call, |after| {
             let paths = cloud.store.paths_after(parent, after);
             let is_nested =
                 |at: &str| path::collection(at) == "resizeRequests" && path::parent(at) != parent;
             let paths = paths.filter(move |at| {
-                (collection.is_empty() || path::collection(at) == collection) && !is_nested(at)
+                names
+                    .as_ref()
+                    .is_none_or(|names| names.contains(path::name(at)))
+                    && (collection.is_empty() || path::collection(at) == collection)
+                    && !is_nested(at)
             });
             paths.filter_map(|path| Some((path.to_owned(), view(path, cloud.store.get(path)?))))
         })
@@ -86,6 +92,15 @@ impl Page {
     pub fn into_response(self, field: &str) -> Value {
         json!({field: self.items, "nextPageToken": self.next})
     }
+}
+
+/// The names in a filter such as `name eq "(a|b)"`. Knowing them spares a list from opening every resource.
+fn listed_names(filter: &str) -> Option<HashSet<&str>> {
+    let names = filter.strip_prefix("name eq \"(")?.strip_suffix(")\"")?;
+    let is_literal = names
+        .bytes()
+        .all(|it| it.is_ascii_alphanumeric() || b"-|".contains(&it));
+    is_literal.then(|| names.split('|').collect())
 }
 
 pub fn empty_page(token: Option<&String>) -> Value {
@@ -171,6 +186,7 @@ struct Comparison {
 
 enum Test {
     Matches(Regex),
+    IsAny(HashSet<String>),
     /// Numbers are ordered by value, and anything else as text.
     Is(Ordering, String),
 }
@@ -186,6 +202,14 @@ impl Filter {
         let mut rest = filter.trim();
         if rest.is_empty() {
             return Ok(Self(clauses));
+        }
+        if let Some(names) = listed_names(rest) {
+            let test = Test::IsAny(names.into_iter().map(String::from).collect());
+            return Ok(Self(vec![vec![Comparison {
+                pointer: "/name".into(),
+                test,
+                negated: false,
+            }]]));
         }
         let nested = rest.replace(' ', "").contains("((");
         ensure!(
@@ -247,6 +271,7 @@ impl Test {
     fn passes(&self, text: &str) -> bool {
         match self {
             Test::Matches(pattern) => pattern.is_match(text),
+            Test::IsAny(texts) => texts.contains(text),
             Test::Is(order, bound) => match (text.parse::<f64>(), bound.parse::<f64>()) {
                 (Ok(number), Ok(bound)) => number.total_cmp(&bound) == *order,
                 _ => text.cmp(bound) == *order,

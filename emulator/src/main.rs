@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::Parser;
-use gce_emulator::{AddedImage, Assumption, Options, Tls};
+use gce_emulator::{AddedImage, Assumption, Options, RateQuotas, Tls};
 use tokio::net::TcpListener;
 
 /// A strict emulator of Compute Engine and Cloud TPU. Prints its URL as the first line.
@@ -33,6 +33,10 @@ struct Arguments {
     #[arg(long, value_name = "PROJECT/FAMILY/NAME")]
     image: Vec<AddedImage>,
 
+    /// Enforce Compute Engine's rate quotas, refilled this often, and its limit on concurrent operations.
+    #[arg(long, value_name = "MINUTE", num_args = 0..=1, default_missing_value = "60s", value_parser = humantime::parse_duration)]
+    rate_quotas: Option<Duration>,
+
     /// Also serve HTTP/2 over TLS, with a new certificate that is written to this file.
     #[arg(long, value_name = "FILE")]
     tls_certificate: Option<PathBuf>,
@@ -55,6 +59,7 @@ async fn main() -> anyhow::Result<()> {
         discovery: arguments.discovery,
         contradicted: arguments.contradict,
         images: arguments.image,
+        rate_quotas: arguments.rate_quotas.map(RateQuotas::with_minute),
         tls,
     };
     Ok(gce_emulator::serve(listener, options).await?)

@@ -60,6 +60,7 @@ pub fn start(
         Handler::Insert(..) => call.new_path(),
         _ => call.resource.clone(),
     };
+    cloud.rates.admit_operation(call.route.id, &target)?;
     let mut work = Work {
         path: operation_path(cloud, &target),
         target,
@@ -88,6 +89,7 @@ pub fn start(
     if let Some(id) = request_id {
         cloud.request_ids.insert(id, path.clone());
     }
+    *cloud.rates.running(work.call.route.id, &work.target) += 1;
     work.schedule(cloud);
     cloud.get(&path)
 }
@@ -296,6 +298,7 @@ impl Work {
     }
 
     fn finish(mut self, cloud: &mut Cloud) {
+        *cloud.rates.running(self.call.route.id, &self.target) -= 1;
         if self.given_up(cloud) {
             self.created.clear();
             self.failure = Some(Error::not_found(&self.target));

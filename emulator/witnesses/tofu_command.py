@@ -1,4 +1,4 @@
-"""Runs OpenTofu here against the emulator at the URL given first. The other arguments are its own."""
+"""Runs OpenTofu here, against the emulator at the first argument. The others are its own."""
 
 import subprocess
 import sys
@@ -10,4 +10,6 @@ from opentofu import TOOLS, prepare
 if __name__ == "__main__":
     with sealed_environment() as environment:
         environment |= prepare(Path.cwd(), sys.argv[1])
-        sys.exit(subprocess.run([str(TOOLS / "bin/tofu"), *sys.argv[2:]], env=environment).returncode)
+        sys.exit(
+            subprocess.run([str(TOOLS / "bin/tofu"), *sys.argv[2:]], env=environment).returncode
+        )

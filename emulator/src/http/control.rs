@@ -50,6 +50,14 @@ pub(super) fn answer(emulator: &Emulator, request: &Incoming) -> Result<String> 
             compute::quotas::set(&mut emulator.cloud(), read(request.body.clone()?)?)?;
             json!({})
         }
+        ("GET", "/emulator/rate-quotas") => emulator.cloud().rates.report(),
+        ("PUT" | "DELETE", "/emulator/rate-quotas") => {
+            let quotas = (request.verb == "PUT")
+                .then(|| read(request.body.clone()?))
+                .transpose()?;
+            emulator.cloud().rates.set(quotas)?;
+            json!({})
+        }
         ("PUT", "/emulator/withheld") => {
             emulator.cloud().withheld = read(request.body.clone()?)?;
             json!({})

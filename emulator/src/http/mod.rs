@@ -66,6 +66,10 @@ struct Incoming {
 pub async fn serve(listener: TcpListener, options: Options) -> io::Result<()> {
     let mut cloud = Cloud::new(options.operation_time);
     cloud.assumptions.contradicted.extend(options.contradicted);
+    cloud
+        .rates
+        .set(options.rate_quotas)
+        .map_err(|error| io::Error::other(error.message))?;
     for image in &options.images {
         crate::compute::catalog::images::add(&mut cloud, image)
             .map_err(|error| io::Error::other(error.message))?;
@@ -181,6 +185,9 @@ impl Emulator {
             tokio::time::sleep(latency).await;
         }
         let (fault, resource) = (fault.as_ref(), route.resource(rest));
+        if let Err(error) = self.cloud().rates.admit_call(route.id, resource) {
+            return refuse(request, &error);
+        }
         if let Some(Fault::GoAway { cut }) = fault {
             connection.going_away.send_replace(*cut);
         }

@@ -19,12 +19,14 @@ use crate::assumptions::{Assumption, Assumptions};
 use crate::error::{Error, Result, ensure};
 use crate::faults::Faults;
 use crate::json::digest;
+use crate::rates::Rates;
 
 pub type Event = Box<dyn FnOnce(&mut Cloud) + Send>;
 
 pub struct Cloud {
     pub store: Store,
     pub faults: Faults,
+    pub rates: Rates,
     pub assumptions: Assumptions,
     pub operation_time: Duration,
     /// The time of the request or event in hand.
@@ -54,6 +56,7 @@ impl Cloud {
         Self {
             store: Store::default(),
             faults: Faults::default(),
+            rates: Rates::default(),
             assumptions: Assumptions::default(),
             operation_time,
             now,

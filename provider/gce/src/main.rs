@@ -16,10 +16,20 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-// A thousand resources keep one core far from busy, and a second thread costs memory and start-up time.
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
-    run().await.unwrap_or_else(|error| {
+/// Each waits for the disk to take a journal entry.
+const BLOCKING_THREADS: usize = 32;
+
+fn main() -> ExitCode {
+    // A thousand resources keep one core far from busy, and a second thread costs memory and start-up time.
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    let runtime = builder
+        .enable_all()
+        .max_blocking_threads(BLOCKING_THREADS)
+        .build();
+    let ended = runtime
+        .map_err(Into::into)
+        .and_then(|it| it.block_on(run()));
+    ended.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
         ExitCode::FAILURE
     })

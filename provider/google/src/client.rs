@@ -9,12 +9,14 @@ use serde_json::Value as Json;
 use tokio::time::Instant;
 
 use crate::auth::{Credentials, Token, Tokens};
-use crate::connections::Connections;
+use crate::connections::{Connections, Stream};
+use crate::crowds::Crowds;
 use crate::endpoints::{Api, Endpoints};
 use crate::environment::Environment;
 use crate::error::{ApiError, Cause, OutcomeUnknown, cause_of};
+use crate::pacing::Pacing;
 use crate::request::Request;
-use crate::retry::{NewAccounts, Retries, Throttle};
+use crate::retry::{NewAccounts, Retries};
 use crate::{http, json, links};
 
 /// Google holds a `wait` call for up to about two minutes.
@@ -39,7 +41,8 @@ pub struct Client {
     connections: Connections,
     writes: AtomicU64,
     tokens: Tokens,
-    throttle: Throttle,
+    pacing: Pacing,
+    pub(crate) crowds: Crowds,
     pub(crate) new_accounts: NewAccounts,
 }
 
@@ -51,7 +54,8 @@ impl Client {
             connections: Connections::new(),
             writes: AtomicU64::new(0),
             tokens: Tokens::default(),
-            throttle: Throttle::default(),
+            pacing: Pacing::default(),
+            crowds: Crowds::default(),
             new_accounts: NewAccounts::default(),
         }
     }
@@ -59,7 +63,8 @@ impl Client {
     /// The answer to a request that changes nothing. Changes go through [`Client::begin`].
     pub async fn read(&self, request: &Request) -> Result<Json> {
         ensure!(!request.mutates, "{request} is not a read");
-        self.send(request).await
+        // Boxed, or each caller would hold room for the whole exchange for as long as it lives.
+        Box::pin(self.send(request)).await
     }
 
     /// Sends the request, again and again if the reason of its failure allows that.
@@ -78,17 +83,15 @@ impl Client {
         let mut may_have_acted = false;
         let mut may_renew_token = true;
         let failure = loop {
+            let must_be_fresh = request.needs_fresh_read() && !may_have_acted;
+            self.pacing.wait_turn(request, must_be_fresh).await?;
             let token = match self.token(request).await {
                 Ok(token) => token,
                 Err(error) => break error,
             };
-            let lane = (request.api, request.mutates);
-            self.throttle.wait_turn(lane).await;
-            let stream = self
-                .connections
-                .stream(request.is_long_poll, || self.new_http())
-                .await?;
-            let result = self.attempt(&stream.client, request, token.as_ref()).await;
+            let stream = self.stream_for(request).await?;
+            // Boxed, so that a call that waits for its turn holds no room for this.
+            let result = Box::pin(self.attempt(&stream.client, request, token.as_ref())).await;
             drop(stream);
             if request.mutates {
                 self.count_write();
@@ -125,6 +128,20 @@ impl Client {
             true => failure.context(OutcomeUnknown),
             false => failure,
         })
+    }
+
+    async fn stream_for(&self, request: &Request) -> Result<Stream> {
+        self.connections
+            .stream(request.is_long_poll, || self.new_http())
+            .await
+    }
+
+    /// One try at a read that can be done without.
+    pub(crate) async fn try_once(&self, request: &Request) -> Result<Json> {
+        let (token, stream) = (self.token(request).await?, self.stream_for(request).await?);
+        Ok(self
+            .attempt(&stream.client, request, token.as_ref())
+            .await?)
     }
 
     /// The resource, or `None` if Google says that it does not exist.
@@ -198,7 +215,10 @@ impl Client {
     }
 
     async fn pause(&self, delay: Duration, error: &ApiError) {
-        (self.settings.report)(&format!("trying again in {}s: {error}", delay.as_secs()));
+        (self.settings.report)(&match error.limit {
+            Some(_) => format!("trying again when Google has room: {error}"),
+            None => format!("trying again in {}s: {error}", delay.as_secs()),
+        });
         tokio::time::sleep(delay).await;
     }
 
@@ -273,7 +293,6 @@ impl Client {
             builder = builder.header("x-goog-request-reason", reason);
         }
 
-        let lane = (request.api, request.mutates);
         let started = Instant::now();
         let result = http::exchange(builder)
             .await
@@ -282,7 +301,7 @@ impl Client {
         match &result {
             Ok(_) => {
                 tracing::debug!("{request} -> ok in {elapsed} ms");
-                self.throttle.speed_up(lane);
+                self.pacing.note_success(request, started);
             }
             Err(error) => {
                 tracing::debug!(
@@ -290,9 +309,7 @@ impl Client {
                     error.cause,
                     error.code
                 );
-                if error.cause == Cause::RateLimit {
-                    self.throttle.slow_down(lane, error.retry_after);
-                }
+                self.pacing.note_refusal(request, started, error);
             }
         }
         result
@@ -335,6 +352,7 @@ fn parse(reply: http::Reply, request: &Request) -> Result<Json, ApiError> {
     if !(200..300).contains(&reply.status) {
         let mut error = ApiError::from_reply(reply.status, &reply.body, &request.path);
         error.retry_after = reply.retry_after;
+        error.limit = error.limit_in(&reply.body);
         return Err(error);
     }
     match serde_json::from_slice(&reply.body) {

@@ -34,6 +34,13 @@ pub enum Cause {
     Other,
 }
 
+/// A limit that all the calls of a project share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Limit {
+    CallsPerMinute,
+    OperationsAtOnce,
+}
+
 #[derive(Debug)]
 pub struct ApiError {
     pub cause: Cause,
@@ -45,6 +52,8 @@ pub struct ApiError {
     pub may_be_quota: bool,
     /// Whether the client left it to the caller to try this write again.
     pub(crate) may_rebuild: bool,
+    /// The limit that kept the call from being taken at all.
+    pub(crate) limit: Option<Limit>,
     /// What the details add: the permission, the quota, the zones that have capacity.
     facts: Vec<String>,
 }
@@ -95,7 +104,17 @@ impl ApiError {
             retry_after: None,
             may_be_quota: false,
             may_rebuild: false,
+            limit: None,
             facts: Vec::new(),
+        }
+    }
+
+    /// For a write that waited for quota so long that what it was built from may have changed.
+    pub(crate) fn outdated() -> ApiError {
+        ApiError {
+            may_rebuild: true,
+            limit: Some(Limit::CallsPerMinute),
+            ..ApiError::new(Cause::RateLimit, "the project's rate quota was used up")
         }
     }
 
@@ -137,6 +156,22 @@ impl ApiError {
             error.cause = Cause::Other;
         }
         error
+    }
+
+    /// Which shared limit an immediate refusal is about. That on changing one resource is none.
+    pub(crate) fn limit_in(&self, body: &[u8]) -> Option<Limit> {
+        let body = String::from_utf8_lossy(body)
+            .replace('_', "")
+            .to_lowercase();
+        match self.cause {
+            Cause::RateLimit if body.contains("concurrentoperations") => {
+                Some(Limit::OperationsAtOnce)
+            }
+            Cause::RateLimit if !body.contains("resourceoperationrate") => {
+                Some(Limit::CallsPerMinute)
+            }
+            _ => None,
+        }
     }
 
     /// The error of a finished operation, in Compute's form or as a `google.rpc.Status`.

@@ -3,6 +3,7 @@
 pub mod auth;
 mod client;
 mod connections;
+mod crowds;
 mod endpoints;
 mod environment;
 pub mod error;
@@ -10,6 +11,7 @@ mod http;
 pub mod json;
 pub mod links;
 mod operations;
+mod pacing;
 mod request;
 mod retry;
 

@@ -4,12 +4,13 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use tokio::time::Instant;
 
 use crate::client::Client;
 use crate::endpoints::Api;
 use crate::error::{ApiError, Cause, LostOperation, cause_of, is_404};
+use crate::json::text;
 use crate::request::Request;
 use crate::{Retries, links};
 
@@ -70,10 +71,7 @@ impl Operation {
             let request = Request::get(self.api, self.json["name"].as_str().unwrap_or(""));
             return request.at(self.location.as_deref().unwrap_or("global"));
         }
-        let link = self.json["selfLink"].as_str().unwrap_or("");
-        let mut request = Request::post(self.api, &format!("{link}/wait")).reading();
-        request.is_long_poll = true;
-        request
+        Request::wait_for(self.link())
     }
 }
 
@@ -109,7 +107,7 @@ impl Client {
             api: request.api,
             location: request.location.clone(),
             is_immediate: !request.starts_operation(),
-            json: self.send(&request).await?,
+            json: Box::pin(self.send(&request)).await?,
         })
     }
 
@@ -117,12 +115,20 @@ impl Client {
     pub async fn finish(&self, mut operation: Operation) -> Result<Operation> {
         let started = Instant::now();
         let mut returned_early = operation.api != Api::Compute;
+        if operation.api == Api::Compute && !operation.is_done() {
+            // A thousand may be waiting, and need no more than this until the end.
+            let sort = text(&operation.json["operationType"]).to_owned();
+            operation.json = json!({ "selfLink": operation.link() });
+            if let Some(done) = self.wait_in_crowd(operation.link(), &sort).await {
+                operation.json = done;
+            }
+        }
         while !operation.is_done() {
             if returned_early {
                 pause_since(started).await;
             }
             let asked = Instant::now();
-            match self.send(&operation.next_look()).await {
+            match Box::pin(self.send(&operation.next_look())).await {
                 Ok(json) => operation.json = json,
                 // The operation goes on through an outage, and so does the wait.
                 Err(error)

@@ -24,6 +24,16 @@ pub fn new_request_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }
 
+/// How many segments the path has up to and with the name of its collection.
+fn collection_length(path: &str) -> Option<usize> {
+    match path.strip_prefix("projects/")?.split('/').nth(1)? {
+        "serviceAccounts" => Some(3),
+        "global" => Some(4),
+        "zones" | "regions" | "locations" => Some(5),
+        _ => None,
+    }
+}
+
 impl Request {
     fn new(api: Api, method: Method, link: &str, body: Option<Json>) -> Request {
         Request {
@@ -57,6 +67,13 @@ impl Request {
 
     pub fn delete(api: Api, link: &str) -> Request {
         Request::new(api, Method::DELETE, link, None)
+    }
+
+    pub(crate) fn wait_for(operation: &str) -> Request {
+        Request {
+            is_long_poll: true,
+            ..Request::post(Api::Compute, &format!("{operation}/wait")).reading()
+        }
     }
 
     pub fn body(mut self, body: Json) -> Request {
@@ -111,6 +128,43 @@ impl Request {
 
     pub(crate) fn has_id(&self) -> bool {
         self.query.iter().any(|(name, _)| *name == "requestId")
+    }
+
+    /// Whether it could do harm if the read that it was built from is old.
+    pub(crate) fn needs_fresh_read(&self) -> bool {
+        let body = self.json();
+        let is_guarded = [
+            &body["fingerprint"],
+            &body["labelFingerprint"],
+            &body["policy"]["etag"],
+        ]
+        .iter()
+        .any(|it| it.is_string());
+        self.mutates && !is_guarded
+    }
+
+    fn is_to_collection(&self) -> bool {
+        collection_length(&self.path) == Some(self.path.split('/').count())
+    }
+
+    /// For the GET of one resource: the list of its collection, and its name.
+    pub fn as_entry(&self) -> Option<(Request, &str)> {
+        let (collection, name) = self.path.rsplit_once('/')?;
+        let list = Request {
+            path: collection.into(),
+            ..self.clone()
+        };
+        let is_plain =
+            self.method == Method::GET && self.query.iter().all(|(name, _)| *name == "view");
+        (is_plain && list.is_to_collection()).then_some((list, name))
+    }
+
+    pub fn api(&self) -> Api {
+        self.api
+    }
+
+    pub fn path(&self) -> &str {
+        &self.path
     }
 
     /// Whether it goes to the resource at `link`, or to one of its methods.

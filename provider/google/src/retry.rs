@@ -1,17 +1,15 @@
 //! When to try again, and how long to wait first.
 
-use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use tokio::time::Instant;
 
-use crate::endpoints::Api;
 use crate::error::{ApiError, Cause};
 
 /// A server may ask for any pause; the caller's own timeout is usually shorter than this.
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
+pub(crate) const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
 /// The retries of one call.
 pub struct Retries {
@@ -37,6 +35,10 @@ impl Default for Retries {
 impl Retries {
     /// The pause before the next attempt, or `None` if there should be none.
     pub(crate) fn after(&mut self, error: &ApiError) -> Option<Duration> {
+        // Its quota's queue says when to go on.
+        if error.limit.is_some() {
+            return Some(Duration::ZERO);
+        }
         let limit = match error.cause {
             // These pass by themselves, so only the caller's timeout ends them.
             Cause::RateLimit | Cause::NotReady => None,
@@ -53,64 +55,6 @@ impl Retries {
         }
         let asked = error.retry_after.unwrap_or_default();
         Some(self.delays.next()?.max(asked.min(LONGEST_RETRY_AFTER)))
-    }
-}
-
-/// Spaces out all calls of one kind while Google throttles them, so that a thousand resources do
-/// not each find the limit for themselves. Reads and writes have separate limits.
-#[derive(Default)]
-pub(crate) struct Throttle(Mutex<HashMap<Lane, Pace>>);
-
-pub(crate) type Lane = (Api, bool);
-
-struct Pace {
-    gap: Duration,
-    next_turn: Instant,
-}
-
-const SHORTEST_GAP: Duration = Duration::from_millis(10);
-const LONGEST_GAP: Duration = Duration::from_secs(1);
-
-impl Throttle {
-    pub async fn wait_turn(&self, lane: Lane) {
-        // Turns are not booked ahead, so that everyone speeds up as soon as the gap shrinks.
-        while let Some(turn) = self.try_turn(lane) {
-            tokio::time::sleep_until(turn).await;
-        }
-    }
-
-    /// Takes the turn if it is due; otherwise says when to ask again.
-    fn try_turn(&self, lane: Lane) -> Option<Instant> {
-        let mut lanes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let pace = lanes.get_mut(&lane)?;
-        let now = Instant::now();
-        if now < pace.next_turn {
-            return Some(pace.next_turn);
-        }
-        pace.next_turn = now + pace.gap;
-        None
-    }
-
-    pub fn slow_down(&self, lane: Lane, retry_after: Option<Duration>) {
-        let mut lanes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let now = Instant::now();
-        let pace = lanes.entry(lane).or_insert(Pace {
-            gap: SHORTEST_GAP * 5,
-            next_turn: now,
-        });
-        pace.gap = (pace.gap * 2).min(LONGEST_GAP);
-        let pause = retry_after.unwrap_or(pace.gap).min(LONGEST_RETRY_AFTER);
-        pace.next_turn = pace.next_turn.max(now + pause);
-    }
-
-    pub fn speed_up(&self, lane: Lane) {
-        let mut lanes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(pace) = lanes.get_mut(&lane) {
-            pace.gap = pace.gap * 3 / 4;
-            if pace.gap < SHORTEST_GAP && pace.next_turn <= Instant::now() + SHORTEST_GAP * 2 {
-                lanes.remove(&lane);
-            }
-        }
     }
 }
 

@@ -14,7 +14,7 @@ pub const IMPORTED: &str = "__imported";
 
 /// One resource's properties, in the forms that a diff compares. A resource may adjust `state` and `desired`
 /// first.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Properties {
     pub old_inputs: Value,
     pub state: Value,

@@ -25,13 +25,18 @@ const STATUS_WIDTH: usize = 79;
 struct Row {
     urn: String,
     secrets: Arc<Secrets>,
-    outbox: mpsc::UnboundedSender<LogRequest>,
+    /// Boxed, as each channel holds room for 32.
+    outbox: mpsc::UnboundedSender<Box<LogRequest>>,
     phase: RefCell<Option<String>>,
     last_obstacle: RefCell<Option<String>>,
 }
 
 impl Row {
-    fn new(urn: &str, secrets: Arc<Secrets>, outbox: mpsc::UnboundedSender<LogRequest>) -> Row {
+    fn new(
+        urn: &str,
+        secrets: Arc<Secrets>,
+        outbox: mpsc::UnboundedSender<Box<LogRequest>>,
+    ) -> Row {
         Row {
             urn: urn.into(),
             secrets,
@@ -106,10 +111,10 @@ pub async fn printing<T>(command: impl Future<Output = T>) -> T {
                 format!("\r{:width$}\r", "")
             }
         };
-        while let Some(LogRequest {
-            message, ephemeral, ..
-        }) = messages.recv().await
-        {
+        while let Some(entry) = messages.recv().await {
+            let LogRequest {
+                message, ephemeral, ..
+            } = *entry;
             let _ = write!(out, "{}", wipe(std::mem::take(&mut shown)));
             let _ = if ephemeral && out.is_terminal() {
                 shown = message.len().min(STATUS_WIDTH);
@@ -132,13 +137,13 @@ pub(crate) fn silently<T>(work: impl FnOnce() -> T) -> T {
 fn log(severity: LogSeverity, message: &str, ephemeral: bool) {
     // Outside a call there is nobody to tell.
     let _ = ROW.try_with(|row| {
-        row.outbox.send(LogRequest {
+        row.outbox.send(Box::new(LogRequest {
             severity: severity.into(),
             message: row.secrets.scrub(message),
             urn: row.urn.clone(),
             ephemeral,
             ..Default::default()
-        })
+        }))
     });
 }
 
@@ -200,7 +205,7 @@ impl Engine {
             let mut has_status = false;
             while let Some(message) = messages.recv().await {
                 has_status |= message.ephemeral;
-                self.deliver(message).await;
+                self.deliver(*message).await;
             }
             // The row would go on showing the last one.
             if has_status {

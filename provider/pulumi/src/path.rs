@@ -42,9 +42,7 @@ impl Path {
     }
 
     pub fn join(&self, segment: Segment) -> Path {
-        let mut path = self.clone();
-        path.0.push(segment);
-        path
+        Path(self.0.iter().cloned().chain([segment]).collect())
     }
 
     pub fn key(&self, key: &str) -> Path {

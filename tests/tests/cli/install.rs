@@ -242,3 +242,16 @@ async fn both_binaries_say_what_they_are() {
         format!("pulumi plugin install resource gce {VERSION}")
     );
 }
+
+#[tokio::test]
+async fn the_program_on_the_registrys_page_runs() {
+    let page = std::fs::read_to_string(root().join("docs/_index.md")).unwrap();
+    let program = page.split("```").nth(1).unwrap().trim_start_matches("yaml");
+    let program: Json = serde_norway::from_str(program).unwrap();
+    let cloud = emulator().await;
+    Stack::in_yaml(&cloud)
+        .await
+        .deploy(&program["resources"])
+        .await;
+    assert_eq!(cloud.writes().await, ["instances.insert"]);
+}

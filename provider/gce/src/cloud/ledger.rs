@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
+use std::hash::BuildHasher;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
@@ -19,7 +20,7 @@ use sha2::{Digest, Sha256};
 const LOCKED: &str = "jsonl";
 
 /// What a fact says of its subject.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Verb {
     // The subject is a URN.
     /// The program declares it.
@@ -117,7 +118,9 @@ pub struct Ledger {
 
 #[derive(Default)]
 struct Known {
-    facts: Vec<Fact>,
+    facts: HashMap<Verb, Vec<Fact>>,
+    /// The positions of the facts about a subject, by [`Known::key`].
+    index: HashMap<u64, Vec<usize>>,
     /// How much of each other process's file has been read.
     positions: HashMap<PathBuf, u64>,
 }
@@ -142,30 +145,43 @@ impl Ledger {
             // A full disk shows in the journal's warning, and this process still has the fact.
             let _ = { file }.write_all(format!("{}\n", serde_json::json!(fact)).as_bytes());
         }
-        self.known().facts.push(fact);
+        self.known().add(fact);
     }
 
     pub fn about(&self, verb: Verb, subject: &str) -> Vec<Fact> {
         let subject = concealed(subject);
-        self.find(verb, |fact| is_same(&fact.subject, &subject))
+        let known = self.caught_up();
+        let positions = known
+            .index
+            .get(&known.key(verb, &subject))
+            .into_iter()
+            .flatten();
+        let facts = positions.filter_map(|at| known.with(verb).get(*at));
+        facts
+            .filter(|fact| is_same(&fact.subject, &subject))
+            .cloned()
+            .collect()
     }
 
     pub fn says(&self, verb: Verb, subject: &str) -> bool {
         !self.about(verb, subject).is_empty()
     }
 
-    pub fn find(&self, verb: Verb, test: impl Fn(&Fact) -> bool) -> Vec<Fact> {
+    pub fn first(&self, verb: Verb, test: impl Fn(&Fact) -> bool) -> Option<Fact> {
+        self.caught_up()
+            .with(verb)
+            .iter()
+            .find(|fact| test(fact))
+            .cloned()
+    }
+
+    fn caught_up(&self) -> MutexGuard<'_, Known> {
         let mut known = self.known();
         for path in self.files_of_others() {
             // The process may have ended since the folder was read.
             let _ = known.catch_up(path);
         }
         known
-            .facts
-            .iter()
-            .filter(|fact| fact.verb == verb && test(fact))
-            .cloned()
-            .collect()
     }
 
     fn files_of_others(&self) -> Vec<PathBuf> {
@@ -183,14 +199,38 @@ impl Ledger {
 }
 
 impl Known {
+    /// Leaves the project out, which has two spellings.
+    fn key(&self, verb: Verb, subject: &str) -> u64 {
+        let within = subject
+            .strip_prefix("projects/")
+            .and_then(|it| it.split_once('/'));
+        self.index
+            .hasher()
+            .hash_one((verb, within.map_or(subject, |it| it.1)))
+    }
+
+    fn with(&self, verb: Verb) -> &[Fact] {
+        self.facts.get(&verb).map_or(&[], Vec::as_slice)
+    }
+
+    fn add(&mut self, fact: Fact) {
+        let key = self.key(fact.verb, &fact.subject);
+        let facts = self.facts.entry(fact.verb).or_default();
+        self.index.entry(key).or_default().push(facts.len());
+        facts.push(fact);
+    }
+
     fn catch_up(&mut self, path: PathBuf) -> io::Result<()> {
         let mut reader = BufReader::new(File::open(&path)?);
-        let position = self.positions.entry(path).or_default();
-        reader.seek(SeekFrom::Start(*position))?;
+        reader.seek(SeekFrom::Start(
+            *self.positions.entry(path.clone()).or_default(),
+        ))?;
         let mut line = String::new();
         while reader.read_line(&mut line)? > 0 && line.ends_with('\n') {
-            *position += line.len() as u64;
-            self.facts.extend(serde_json::from_str::<Fact>(&line));
+            *self.positions.entry(path.clone()).or_default() += line.len() as u64;
+            if let Ok(fact) = serde_json::from_str(&line) {
+                self.add(fact);
+            }
             line.clear();
         }
         Ok(())

@@ -1,5 +1,4 @@
-//! Refreshing a fleet. After a few single reads in a zone, the others share one listing of its VMs and one of
-//! its disks.
+//! Refreshing a large stack. After a few single reads, the resources of one collection share one listing of it.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -10,15 +9,17 @@ use google_client::{Api, Client, Request, links};
 use serde_json::Value as Json;
 use tokio::time::Instant;
 
-/// For a few resources, listing a zone that others fill would cost more than it saves.
-const SINGLE_READS: usize = 8;
-const LIFETIME: Duration = Duration::from_secs(30);
-const PAGE_SIZE: usize = 500;
+/// For a small stack, listing a zone that others fill would cost more than it saves.
+pub const SINGLE_READS: usize = 8;
+pub const LIFETIME: Duration = Duration::from_secs(30);
+/// A page is a tree for a moment, which for 500 VMs would take 15 MiB.
+const PAGE_SIZE: usize = 200;
 
-/// One zone's VMs, or its disks.
 #[derive(Default)]
 pub struct Listing {
-    reads: usize,
+    /// The first name that was asked for. One resource is not worth a list, however often it is read.
+    first: Option<String>,
+    served: usize,
     /// Over all the times that it was begun.
     pages: usize,
     is_refused: bool,
@@ -29,30 +30,20 @@ struct Pages {
     begun: Instant,
     /// [`Client::writes`] at that time.
     writes: u64,
-    /// By name, and as text, which takes a tenth of the memory.
+    /// By name as a path spells it, and as text, which takes a tenth of the memory.
     entries: HashMap<String, Box<str>>,
     /// Empty for the first page, and `None` after the last.
     next: Option<String>,
 }
 
-/// The collection that `link` is in, if it is one that is listed.
-pub fn collection_of(link: &str) -> Option<&str> {
-    let (collection, _) = links::relative(link).rsplit_once('/')?;
-    matches!(
-        collection.split('/').collect::<Vec<_>>()[..],
-        ["projects", _, "zones", _, "instances" | "disks"]
-    )
-    .then_some(collection)
-}
-
 impl Listing {
     /// `None` means only that the resource has to be read singly: a listing never proves an absence.
-    pub async fn find(&mut self, client: &Client, collection: &str, name: &str) -> Option<Json> {
-        self.reads += 1;
-        let served = self
-            .reads
-            .checked_sub(SINGLE_READS)
-            .filter(|served| *served > 0 && !self.is_refused)?;
+    pub async fn find(&mut self, client: &Client, list: &Request, name: &str) -> Option<Json> {
+        let is_alone = self.first.get_or_insert(name.into()) == name && self.served == 0;
+        if is_alone || self.is_refused {
+            return None;
+        }
+        self.served += 1;
         let is_valid =
             |pages: &Pages| pages.begun.elapsed() < LIFETIME && pages.writes == client.writes();
         let pages = self
@@ -66,10 +57,11 @@ impl Listing {
                 next: Some(String::new()),
             });
         let pages = self.current.insert(pages);
-        while !pages.entries.contains_key(name) && pages.next.is_some() && self.pages < served {
+        while !pages.entries.contains_key(name) && pages.next.is_some() && self.pages < self.served
+        {
             self.pages += 1;
-            // Most often the identity may read its own resources, and not list the zone.
-            self.is_refused = pages.read_next(client, collection).await.is_err();
+            // Most often the identity may read its own resources, and not list the others.
+            self.is_refused = Box::pin(pages.read_next(client, list)).await.is_err();
             if self.is_refused {
                 return None;
             }
@@ -85,19 +77,22 @@ impl Listing {
 }
 
 impl Pages {
-    async fn read_next(&mut self, client: &Client, collection: &str) -> Result<()> {
-        let mut request = Request::get(Api::Compute, collection).query("maxResults", PAGE_SIZE);
-        if collection.ends_with("/instances") {
-            request = request.query("view", "FULL");
-        }
+    async fn read_next(&mut self, client: &Client, list: &Request) -> Result<()> {
+        let (key, mut request) = match list.api() {
+            Api::Compute => ("items", list.clone().query("maxResults", PAGE_SIZE)),
+            Api::Iam => ("accounts", list.clone().query("pageSize", 100)),
+            _ => (links::last_segment(list.path()), list.clone()),
+        };
         if let Some(token) = self.next.as_ref().filter(|token| !token.is_empty()) {
             request = request.query("pageToken", token);
         }
         let page = client.read(&request).await?;
-        let entries = items(&page["items"])
-            .iter()
-            .map(|entry| (text(&entry["name"]).into(), entry.to_string().into()));
-        self.entries.extend(entries);
+        let name = |entry: &Json| links::encode_path(links::last_segment(text(&entry["name"])));
+        self.entries.extend(
+            items(&page[key])
+                .iter()
+                .map(|entry| (name(entry), entry.to_string().into())),
+        );
         self.next = Some(text(&page["nextPageToken"]).to_owned()).filter(|token| !token.is_empty());
         Ok(())
     }

@@ -10,14 +10,16 @@ pub mod role;
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use google_client::{Api, Client, Environment, OPEN_FILES, Request, links};
+use google_client::{Api, Client, Environment, OPEN_FILES, Request};
 use pulumi_provider::engine;
 use serde_json::Value as Json;
-use tokio::sync::{OnceCell, OwnedMutexGuard, Semaphore};
+use tokio::sync::{OnceCell, OwnedMutexGuard, Semaphore, SemaphorePermit};
+use tokio::time::Instant;
 
 use company::Company;
 use config::Config;
@@ -29,6 +31,18 @@ pub use role::Role;
 /// What the process needs for short calls, the engine and itself.
 const RESERVED_FILES: usize = 150;
 
+/// More would only wait for a connection, with all that they hold.
+const MOST_READS: usize = 100;
+
+/// Changes begin at ten times the rate that Google's default quota allows, after a first burst. More would
+/// only be refused in greater numbers, and hold more memory at once.
+const START_GAP: Duration = Duration::from_millis(4);
+const FIRST_BURST: u32 = 50;
+
+fn most_changes() -> usize {
+    (OPEN_FILES.saturating_sub(RESERVED_FILES) / 2).clamp(8, 1 << 16)
+}
+
 pub struct Cloud {
     pub config: Config,
     pub client: Client,
@@ -39,8 +53,12 @@ pub struct Cloud {
     takings: Keyed<AtomicUsize>,
     look_ups: Keyed<OnceCell<Option<Json>>>,
     listings: Keyed<tokio::sync::Mutex<Listing>>,
+    refresh_reads: AtomicUsize,
+    started: Instant,
     /// Each change in progress holds a journal entry and may hold a connection, so only so many are begun.
-    pub changes: Semaphore,
+    changes: Semaphore,
+    last_start: Mutex<Option<Instant>>,
+    pub reads: Semaphore,
 }
 
 impl Cloud {
@@ -66,10 +84,36 @@ impl Cloud {
             takings: Keyed::default(),
             look_ups: Keyed::default(),
             listings: Keyed::default(),
-            changes: Semaphore::new(
-                (OPEN_FILES.saturating_sub(RESERVED_FILES) / 2).clamp(8, 1 << 16),
-            ),
+            refresh_reads: AtomicUsize::default(),
+            started: Instant::now(),
+            changes: Semaphore::new(most_changes()),
+            last_start: Mutex::default(),
+            reads: Semaphore::new(MOST_READS),
         })
+    }
+
+    pub async fn admit_change(&self) -> Result<SemaphorePermit<'_>> {
+        let admitted = self.changes.acquire().await?;
+        // The time by which the changes so far would all have begun, one gap apart.
+        let due = {
+            let mut last = self
+                .last_start
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner);
+            let due = last.unwrap_or(self.started).max(Instant::now()) + START_GAP;
+            *last.insert(due)
+        };
+        let pause = due
+            .duration_since(Instant::now())
+            .saturating_sub(START_GAP * FIRST_BURST);
+        if !pause.is_zero() {
+            tokio::time::sleep(pause).await;
+        }
+        Ok(admitted)
+    }
+
+    pub fn is_changing_something(&self) -> bool {
+        self.changes.available_permits() < most_changes()
     }
 
     /// Serialises the changes to one thing that several resources write, such as a VM.
@@ -86,15 +130,26 @@ impl Cloud {
         self.takings.get(repair_key)
     }
 
-    /// The resource as a listing of its zone has it, if one is worth making.
-    pub async fn listed(&self, link: &str) -> Option<Json> {
-        let collection = listing::collection_of(link)?;
-        let listing = self.listings.get(collection);
-        listing
-            .lock()
-            .await
-            .find(&self.client, collection, links::last_segment(link))
-            .await
+    /// What `request` answers, or did some seconds ago, with no write of ours since.
+    pub async fn read_for_refresh(&self, request: &Request) -> Result<Option<Json>> {
+        if self.refresh_reads.fetch_add(1, Ordering::Relaxed) < listing::SINGLE_READS {
+            return self.client.find(request).await;
+        }
+        if let Some((list, name)) = request.as_entry() {
+            let listing = self.listings.get(&list.to_string());
+            if let Some(entry) = listing.lock().await.find(&self.client, &list, name).await {
+                return Ok(Some(entry));
+            }
+            return self.client.find(request).await;
+        }
+        // Such as a policy, which many grants are entries of.
+        let period = self.started.elapsed().as_secs() / listing::LIFETIME.as_secs();
+        let key = format!(
+            "{:?} {request} {period} {}",
+            request.api(),
+            self.client.writes()
+        );
+        self.shared(&key, self.client.find(request)).await
     }
 
     /// Resource Manager's record of a project, which has both its id and its number.

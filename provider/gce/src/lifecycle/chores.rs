@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use google_client::{Api, Operation, Request, Retries, new_request_id};
+use pulumi_provider::engine;
+use pulumi_provider::provider::Call;
 use serde_json::{Value as Json, json};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -18,12 +20,17 @@ use crate::cloud::Cloud;
 use crate::cloud::journal::Slot;
 
 pub(super) const GRACE: Duration = Duration::from_secs(5);
+/// So many chores may be more than a rate quota lets through in the few seconds that the end of a run has.
+const BACKLOG: usize = 250;
+const LONGEST_CATCH_UP: Duration = Duration::from_secs(600);
 
 /// Dropping it ends the chores that wait, as a kill does.
 pub struct Chores {
     cloud: Arc<Cloud>,
     tasks: Mutex<JoinSet<()>>,
     is_closing: watch::Sender<bool>,
+    /// Each chore that calls Google holds a copy.
+    unmarkings: Arc<()>,
 }
 
 /// The marks to take off one resource.
@@ -42,6 +49,7 @@ impl Chores {
         Chores {
             cloud,
             tasks: Mutex::default(),
+            unmarkings: Arc::default(),
             is_closing: watch::Sender::new(false),
         }
     }
@@ -58,6 +66,25 @@ impl Chores {
             let _ = tokio::time::timeout(GRACE, is_closing.wait_for(|is| *is)).await;
             Box::pin(chore()).await;
         });
+    }
+
+    /// Has the last call of a large fleet wait for the chores of the others, before the engine ends the run.
+    pub(super) async fn catch_up(&self, call: &Call) {
+        let backlog = || match self.cloud.is_changing_something() {
+            true => 0,
+            false => Arc::strong_count(&self.unmarkings) - 1,
+        };
+        if backlog() < BACKLOG {
+            return;
+        }
+        engine::status("taking the marks off the other resources");
+        let waiting = async {
+            while backlog() > 0 {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+            Ok(())
+        };
+        let _ = tokio::time::timeout(LONGEST_CATCH_UP, call.bounded(waiting)).await;
     }
 
     pub async fn finish(&self) {
@@ -90,7 +117,9 @@ impl Chores {
         let (cloud, kind, id) = (self.cloud.clone(), handle.kind, handle.id.clone());
         // Only a fingerprint makes it safe to send what was built from an old read.
         let removal = removal.filter(|_| kind.spec().api == Api::Compute);
+        let counted = self.unmarkings.clone();
         self.add(move || async move {
+            let _counted = counted;
             let mut handle = Handle::new(&cloud, kind, id);
             handle.reuse = Reuse::NothingRelated;
             if let Some(link) = unseen_marking.filter(|link| !link.is_empty()) {

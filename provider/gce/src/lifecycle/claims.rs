@@ -38,11 +38,11 @@ pub(super) fn is_claimed(handle: &Handle, call: &Call) -> bool {
     let (ledger, subject) = (&handle.cloud.ledger, subject(handle));
     let is_own = |fact: &Fact| *fact.urn == *call.urn;
     let has_moved_on = |kept: &Fact| {
-        !ledger
-            .find(Verb::Made, |made| {
+        ledger
+            .first(Verb::Made, |made| {
                 made.urn == kept.urn && !is_same(&made.subject, &subject)
             })
-            .is_empty()
+            .is_some()
     };
     ledger.says(Verb::Made, &subject)
         || ledger.says(Verb::Updated, &subject)
@@ -72,13 +72,13 @@ pub(super) fn refuse_emulated_successor(handle: &Handle, call: &Call) -> Result<
 }
 
 pub(super) fn refuse_mixed_stack(handle: &Handle) -> Result<()> {
-    let emulated = handle.cloud.ledger.find(Verb::OnEmulator, |_| true);
-    ensure!(
-        emulated.is_empty(),
+    let Some(emulated) = handle.cloud.ledger.first(Verb::OnEmulator, |_| true) else {
+        return Ok(());
+    };
+    anyhow::bail!(
         "{handle} is not deleted, because {} was made on the emulator and may have taken its place. Restore the stack's state from before GCE_EMULATOR_HOST was set, or remove what was made then with `pulumi state delete`",
-        emulated[0].subject
-    );
-    Ok(())
+        emulated.subject
+    )
 }
 
 /// Gives the warnings that Diff held back, for a replacement that an option of the resource asked for.

@@ -100,7 +100,7 @@ impl Work<'_> {
         if !ledger.says(Verb::Declared, &call.urn) {
             Box::pin(self.delete_strays(call)).await?;
         }
-        if ledger.find(Verb::Declared, |_| true).is_empty() && !self.handle.id.project().is_empty()
+        if ledger.first(Verb::Declared, |_| true).is_none() && !self.handle.id.project().is_empty()
         {
             Box::pin(strays::name_all(
                 &self.handle,

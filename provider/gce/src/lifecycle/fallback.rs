@@ -78,10 +78,7 @@ pub fn may_land_in(inputs: &Value, zone: &str) -> bool {
 
 /// An interrupted create holds an id in a zone that may yet turn it down. Only a refresh can give that id up.
 pub fn is_undecided(state: &Value) -> bool {
-    is_asked(state)
-        && Notes::of(state)
-            .unfinished
-            .is_some_and(|work| work.create && !work.recreate)
+    is_asked(state) && Notes::unfinished(state).is_some_and(|work| work.create && !work.recreate)
 }
 
 /// For a resource that is about to be made.

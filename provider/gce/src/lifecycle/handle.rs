@@ -21,7 +21,7 @@ pub struct Handle<'a> {
     pub(super) reuse: Reuse<'a>,
 }
 
-/// The earlier answers that [`Handle::find`] may give in place of a call.
+/// The earlier answers that a handle may give in place of a call.
 #[derive(Clone, Copy)]
 pub(super) enum Reuse<'a> {
     Nothing,
@@ -86,19 +86,44 @@ impl<'a> Handle<'a> {
         self.kind.fetch(self).await
     }
 
-    /// What `request`, a GET of `link`, answers.
-    pub async fn find(&self, link: &str, request: Request) -> Result<Option<Json>> {
-        let known = match self.reuse {
-            Reuse::Listing => self.cloud.listed(link).await,
-            Reuse::Related(json) if json["selfLink"] == link && json["status"] == "READY" => {
-                Some(json.clone())
-            }
-            Reuse::NothingRelated if link != self.link() => return Ok(None),
+    /// What `request` answers. It reads the resource, or what that is a part of.
+    pub async fn find(&self, request: Request) -> Result<Option<Json>> {
+        match self.reuse {
+            Reuse::Listing => Box::pin(self.cloud.read_for_refresh(&request)).await,
+            _ => match self.client().find_in_crowd(&request).await {
+                None => self.client().find(&request).await,
+                found => Ok(found),
+            },
+        }
+    }
+
+    /// Reads what is likely to be the [`RELATED`] resource, if that takes no call of its own.
+    pub async fn guess_related(&self, link: &str) -> Option<Json> {
+        let request = Request::get(self.spec().api, link);
+        match self.reuse {
+            Reuse::Nothing => self.client().find_in_crowd(&request).await,
             _ => None,
-        };
-        match known {
-            Some(json) => Ok(Some(json)),
-            None => self.client().find(&request).await,
+        }
+    }
+
+    pub fn knowing<'b>(&self, related: Option<&'b Json>) -> Handle<'b>
+    where
+        'a: 'b,
+    {
+        Handle {
+            reuse: related.map_or(self.reuse, Reuse::Related),
+            ..self.clone()
+        }
+    }
+
+    /// The [`RELATED`] resource.
+    pub async fn find_related(&self, link: &str) -> Result<Option<Json>> {
+        match self.reuse {
+            Reuse::Related(json) if json["selfLink"] == link && json["status"] == "READY" => {
+                Ok(Some(json.clone()))
+            }
+            Reuse::NothingRelated => Ok(None),
+            _ => self.find(Request::get(self.spec().api, link)).await,
         }
     }
 

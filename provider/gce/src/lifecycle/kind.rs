@@ -200,9 +200,8 @@ pub trait Kind: Sync {
 
     /// Google's JSON for the resource, or `None` if it does not exist.
     async fn fetch(&self, handle: &Handle<'_>) -> Result<Option<Json>> {
-        let link = handle.link();
         handle
-            .find(&link, Request::get(self.spec().api, &link))
+            .find(Request::get(self.spec().api, &handle.link()))
             .await
     }
 

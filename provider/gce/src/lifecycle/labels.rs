@@ -100,9 +100,7 @@ pub fn normalize(config: &Config, props: &mut Properties) {
     // State from before pulumi-gcp 7 has only `labels`.
     let current = merge(&state["labels"], &[], &state["effectiveLabels"]);
     let is_new = props.recorded.is_zero()
-        || Notes::of(&props.recorded)
-            .unfinished
-            .is_some_and(|work| work.create);
+        || Notes::unfinished(&props.recorded).is_some_and(|work| work.create);
     let added = from_provider(config, &current, is_new);
     let wanted = merge(&added, &[], &props.desired["labels"]);
     let once_ours = match props.is_after_import() {

@@ -271,6 +271,7 @@ impl Resource for Lifecycle {
             notes::forget_delete(&work.handle, call);
             Box::pin(ties::order_repairs(&work.handle)).await;
         }
+        Box::pin(self.chores.catch_up(call)).await;
         Box::pin(work.conclude(result, "creating", &self.chores)).await
     }
 
@@ -291,17 +292,19 @@ impl Resource for Lifecycle {
             claims::note(&work.handle, call, Verb::Made);
             Box::pin(ties::order_repairs(&work.handle)).await;
         }
+        Box::pin(self.chores.catch_up(call)).await;
         Box::pin(work.conclude(result, "updating", &self.chores)).await
     }
 
     async fn read(&self, call: &Call, recorded: &Recorded) -> Result<Option<Recorded>> {
         let mut handle = self.handle_at(&self.qualified_id(recorded))?;
-        if !recorded.is_look_up() && Notes::of(&recorded.state).unfinished.is_none() {
+        if !recorded.is_look_up() && Notes::unfinished(&recorded.state).is_none() {
             handle.reuse = Reuse::Listing;
         }
         notes::admit(&handle, &recorded.state)?;
+        let _admitted = self.cloud.reads.acquire().await?;
         let found = call
-            .bounded(read(&handle, call, recorded, &self.chores))
+            .bounded(Box::pin(read(&handle, call, recorded, &self.chores)))
             .await;
         found.with_context(|| format!("reading {handle}"))
     }
@@ -330,7 +333,7 @@ async fn watched(
     work: Pin<Box<impl Future<Output = Result<()>>>>,
 ) -> Result<()> {
     let work = async {
-        let _admitted = cloud.changes.acquire().await?;
+        let _admitted = cloud.admit_change().await?;
         work.await
     };
     let progress = async {

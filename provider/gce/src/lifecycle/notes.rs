@@ -103,6 +103,11 @@ impl Notes {
         serde_json::from_value(state[KEY].to_json()).unwrap_or_default()
     }
 
+    /// Every plan asks for this, so it is read by itself.
+    pub fn unfinished(state: &Value) -> Option<Unfinished> {
+        serde_json::from_value(state[KEY]["unfinished"].to_json()).ok()?
+    }
+
     pub fn edit(state: &mut Value, edit: impl FnOnce(&mut Notes)) {
         let mut notes = Notes::of(state);
         edit(&mut notes);
@@ -179,7 +184,7 @@ pub(super) fn journalled_create(handle: &Handle, call: &Call) -> Option<Entry> {
 
 /// The work that an earlier run left: what it put in state, and what it journalled before a kill.
 pub fn unfinished(handle: &Handle, call: &Call, state: &Value) -> Option<Unfinished> {
-    let mut noted = Notes::of(state).unfinished;
+    let mut noted = Notes::unfinished(state);
     if repair_slot(handle, &repair_key(handle, state))
         .read()
         .is_some()

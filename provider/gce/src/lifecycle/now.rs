@@ -10,7 +10,6 @@ use pulumi_provider::{Value, outputs};
 use serde_json::Value as Json;
 use tokio::time::Instant;
 
-use super::handle::Reuse;
 use super::identity::Namesake;
 use super::kind::capacity_of;
 use super::{Handle, RELATED, Work, marks, notes, planning, state};
@@ -154,6 +153,29 @@ impl Work<'_> {
         }
     }
 
+    /// Takes the latest read away in a form that is a fraction of the size, for a wait in which nothing changes.
+    pub(super) fn shelve(&mut self) -> Option<(Box<str>, Value)> {
+        let Reading { raw, observed, .. } = self.latest.take()?;
+        Some((raw.to_string().into(), observed))
+    }
+
+    pub(super) fn unshelve(&mut self, shelved: Option<(Box<str>, Value)>) {
+        self.latest = shelved.and_then(|(text, observed)| {
+            Some(Reading {
+                raw: serde_json::from_str(&text).ok()?,
+                observed,
+                props: self.props(),
+            })
+        });
+    }
+
+    /// [`Work::props`], just after a read.
+    pub(super) fn props_as_read(&self) -> Properties {
+        self.latest
+            .as_ref()
+            .map_or_else(|| self.props(), |it| it.props.clone())
+    }
+
     /// The program against the state that was last seen.
     pub(super) fn props(&self) -> Properties {
         match self.is_creating() || self.is_new_to_stack() {
@@ -172,8 +194,7 @@ impl Work<'_> {
         self.latest = None;
         let related = self.related.take();
         let related: Option<Json> = related.and_then(|text| serde_json::from_str(&text).ok());
-        let mut handle = self.handle.clone();
-        handle.reuse = related.as_ref().map_or(self.handle.reuse, Reuse::Related);
+        let handle = self.handle.knowing(related.as_ref());
         let found = poll_until((&handle, self.written_at), |(handle, written_at)| {
             Box::pin(async move {
                 let found = handle.fetch().await;

@@ -22,7 +22,7 @@ pub fn to_update(handle: &Handle, edit: &Edit, state: &Value) -> Properties {
         &edit.inputs,
         &edit.ignored,
     );
-    for path in Notes::of(state).unfinished.unwrap_or_default().outdated {
+    for path in Notes::unfinished(state).unwrap_or_default().outdated {
         props.old_inputs.set(path.as_str(), state.at(path.as_str()));
     }
     props.recorded = edit.old.state.clone();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use google_client::Api;
-use pulumi_provider::diff::{Change, Plan};
+use pulumi_provider::diff::{Change, Plan, Properties};
 use pulumi_provider::model::Effect;
 use pulumi_provider::provider::Call;
 use pulumi_provider::{Value, engine};
@@ -76,7 +76,7 @@ impl Work<'_> {
     async fn notice_interrupted_run(&mut self, previewed: &Plan) -> Result<()> {
         if !self.is_resumed {
             self.settled().await?;
-            let (_, plan) = planning::with_plan(&self.handle, self.props());
+            let (_, plan) = planning::with_plan(&self.handle, self.props_as_read());
             if (plan.changes.iter()).all(|change| previewed.touches(change.path.property())) {
                 return Ok(());
             }
@@ -115,7 +115,8 @@ impl Work<'_> {
         plan.changes
             .retain(|change| change.effect != Effect::Replace && is_due(change));
         planning::validate(&self.handle, &props, &plan)?;
-        let before = props.state.clone();
+        let touched = props.state.entries().filter(|(key, _)| plan.touches(key));
+        let before: Value = touched.map(|(key, value)| (key, value.clone())).collect();
         drop(props);
         if recreate::is_planned(&plan) {
             return Box::pin(self.recreate()).await;
@@ -131,11 +132,15 @@ impl Work<'_> {
             return Err(Box::pin(self.undo(error)).await.error);
         }
         self.now().await?;
-        while may_lag(self.written_at) && !self.unmade(&before).1.is_empty() {
+        let is_complete = loop {
+            let (left, ignored) = self.unmade(self.props_as_read(), &before);
+            if ignored.is_empty() || !may_lag(self.written_at) {
+                break left.changes.is_empty();
+            }
             tokio::time::sleep(Duration::from_secs(1)).await;
             self.expect_own_change();
             self.now().await?;
-        }
+        };
         if let Some(latest) = &self.latest {
             let applied = state::as_applied(&self.handle, &latest.props.desired, &self.state);
             self.state = state::complete(
@@ -145,7 +150,11 @@ impl Work<'_> {
                 &applied,
             );
         }
-        self.confirm_changes(&before)
+        if is_complete {
+            Ok(())
+        } else {
+            self.confirm_changes(&before)
+        }
     }
 
     /// For a kind that has learnt from a read that its plan costs more than it seemed to.
@@ -154,11 +163,11 @@ impl Work<'_> {
     }
 
     /// The planned changes that the resource does not show, and the paths of those where it is just as `before`.
-    fn unmade(&self, before: &Value) -> (Plan, String) {
+    fn unmade(&self, props: Properties, before: &Value) -> (Plan, String) {
         if self.plan.changes.is_empty() {
             return Default::default();
         }
-        let (props, mut left) = planning::with_plan(&self.handle, self.props());
+        let (props, mut left) = planning::with_plan(&self.handle, props);
         left.changes.retain(|change| {
             self.plan
                 .changes
@@ -174,7 +183,7 @@ impl Work<'_> {
 
     /// Google answers "done" to some changes that it ignores. A value that it has only respelled gets a warning.
     fn confirm_changes(&self, before: &Value) -> Result<()> {
-        let ((left, ignored), handle) = (self.unmade(before), &self.handle);
+        let ((left, ignored), handle) = (self.unmade(self.props(), before), &self.handle);
         ensure!(
             ignored.is_empty() || self.is_creating(),
             "Google accepted the change of {ignored}, but did not make it. Write the value that it has, or run `pulumi up --replace`"

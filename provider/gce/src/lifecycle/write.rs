@@ -107,17 +107,20 @@ impl Work<'_> {
             .map(drop)
     }
 
-    /// Sends a dry run, which changes nothing and so leaves the latest read standing.
+    /// Sends a dry run, which changes nothing and so takes no new read.
     pub async fn rehearse(&mut self, build: impl Fn(&Now) -> Request + Send) -> Result<()> {
         let (client, mut retries) = (self.handle.client(), Retries::default());
         loop {
             let request = build(&self.settled().await?);
+            let shelved = self.shelve();
             let answer = async {
                 client
                     .finish(client.begin(request, &new_request_id()).await?)
                     .await
             };
-            match answer.await {
+            let answer = answer.await;
+            self.unshelve(shelved);
+            match answer {
                 Err(error) if client.pause_before_rebuild(&mut retries, &error).await => {
                     self.expect_own_change()
                 }
@@ -211,14 +214,14 @@ impl Work<'_> {
         if matches!(source, Source::Nothing(_)) {
             self.written_at = None;
         }
-        if may_write && self.slot.is_kept() && (may_remove || !self.slot.is_held()) {
-            self.slot.write(self.entry.clone()).await;
-        }
-        self.must_record = may_write;
         match request.is_about(&self.handle.link()) {
             true => self.expect_own_change(),
             false => self.expect_change(),
         }
+        if may_write && self.slot.is_kept() && (may_remove || !self.slot.is_held()) {
+            self.slot.write(self.entry.clone()).await;
+        }
+        self.must_record = may_write;
         let client = self.handle.client();
         let operation = client.begin(request, &request_id).await?;
         client

@@ -77,6 +77,12 @@ async fn a_goaway_at_any_call_of_a_create_costs_nothing() {
 #[tokio::test(start_paused = true)]
 async fn a_thousand_vms_are_made_at_once_through_goaways() {
     let cloud = over_tls(Duration::from_secs(60)).await;
+    // Or the waits would be shared.
+    cloud
+        .fault(
+            json!({ "kind": "permission", "method": "compute.zoneOperations.list", "count": 1000 }),
+        )
+        .await;
     for (skip, cut) in [(500, false), (900, true), (1900, true), (2900, false)] {
         cloud
             .fault(json!({ "kind": "goAway", "skip": skip, "cut": cut }))

@@ -119,8 +119,7 @@ impl Kind for AttachedDiskKind {
     /// The VM's entry for the disk, with the VM's own id and link.
     async fn fetch(&self, handle: &Handle<'_>) -> Result<Option<Json>> {
         let vm = handle
-            .client()
-            .find(&Request::get(Api::Compute, &handle.id.collection()))
+            .find(Request::get(Api::Compute, &handle.id.collection()))
             .await?
             .unwrap_or_default();
         let disk = items(&vm["disks"])

@@ -159,8 +159,7 @@ impl Kind for AttachmentKind {
     /// The disk, if it has the policy.
     async fn fetch(&self, handle: &Handle<'_>) -> Result<Option<Json>> {
         let disk = handle
-            .client()
-            .find(&Request::get(Api::Compute, &disk_link(handle)))
+            .find(Request::get(Api::Compute, &disk_link(handle)))
             .await?;
         let is_this = |policy: &Json| links::last_segment(text(policy)) == handle.id.name();
         Ok(disk.filter(|disk| items(&disk["resourcePolicies"]).iter().any(is_this)))

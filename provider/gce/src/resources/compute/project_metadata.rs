@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use async_trait::async_trait;
 use google_client::{Api, Request};
 use pulumi_provider::Value;
@@ -44,10 +44,11 @@ static SPEC: Spec = Spec {
 };
 
 async fn read_project(handle: &Handle<'_>) -> Result<Json> {
+    let project = handle.kind.lock_key(handle);
     handle
-        .client()
-        .read(&Request::get(Api::Compute, &handle.kind.lock_key(handle)))
-        .await
+        .find(Request::get(Api::Compute, &project))
+        .await?
+        .with_context(|| format!("{project} was not found"))
 }
 
 fn own_item<'a>(handle: &Handle, metadata: &'a Json) -> Option<&'a Json> {

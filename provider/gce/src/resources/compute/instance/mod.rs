@@ -266,10 +266,12 @@ impl Kind for InstanceKind {
     async fn fetch(&self, handle: &Handle<'_>) -> Result<Option<Json>> {
         // The basic view leaves out partner metadata, which `instances.update` would then delete.
         let request = Request::get(Api::Compute, &handle.link()).query("view", "FULL");
-        let Some(mut raw) = handle.find(&handle.link(), request).await? else {
+        let usual_disk = format!("{}/disks/{}", handle.id.scope(), handle.id.name());
+        let (found, guess) = tokio::join!(handle.find(request), handle.guess_related(&usual_disk));
+        let Some(mut raw) = found? else {
             return Ok(None);
         };
-        disks::fetch_boot_disk(handle, &mut raw).await?;
+        disks::fetch_boot_disk(&handle.knowing(guess.as_ref()), &mut raw).await?;
         Ok(Some(raw))
     }
 

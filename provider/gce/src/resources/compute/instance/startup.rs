@@ -71,10 +71,7 @@ pub async fn note_boot(work: &mut Work<'_>) -> Result<()> {
 }
 
 pub fn warn_of_reset(handle: &Handle, props: &Properties) {
-    let Some(unfinished) = Notes::of(&props.state)
-        .unfinished
-        .filter(|work| work.create)
-    else {
+    let Some(unfinished) = Notes::unfinished(&props.state).filter(|work| work.create) else {
         return;
     };
     let booted = unfinished

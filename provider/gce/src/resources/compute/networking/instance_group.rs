@@ -149,7 +149,7 @@ impl Kind for InstanceGroupKind {
 
     async fn fetch(&self, handle: &Handle<'_>) -> Result<Option<Json>> {
         let request = Request::get(Api::Compute, &handle.link());
-        let Some(mut raw) = handle.client().find(&request).await? else {
+        let Some(mut raw) = handle.find(request).await? else {
             return Ok(None);
         };
         let request = handle

@@ -203,8 +203,7 @@ fn router_link(handle: &Handle) -> String {
 
 async fn read_router(handle: &Handle<'_>) -> Result<Option<Json>> {
     handle
-        .client()
-        .find(&Request::get(Api::Compute, &router_link(handle)))
+        .find(Request::get(Api::Compute, &router_link(handle)))
         .await
 }
 

@@ -189,8 +189,7 @@ impl Kind for TemplateKind {
 
     async fn fetch(&self, handle: &Handle<'_>) -> Result<Option<Json>> {
         handle
-            .client()
-            .find(&Request::get(Api::Compute, &handle.link()).query("view", "FULL"))
+            .find(Request::get(Api::Compute, &handle.link()).query("view", "FULL"))
             .await
     }
 

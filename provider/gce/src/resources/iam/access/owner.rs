@@ -90,7 +90,7 @@ impl Owner {
             Owner::Account => Request::post(Api::Iam, &format!("{link}:getIamPolicy"))
                 .query("options.requestedPolicyVersion", POLICY_VERSION),
         };
-        handle.client().find(&request.reading()).await
+        handle.find(request.reading()).await
     }
 
     /// `policy` has the etag of its read.

@@ -218,11 +218,7 @@ impl Kind for QueuedResourceKind {
     }
 
     async fn fetch(&self, handle: &Handle<'_>) -> Result<Option<Json>> {
-        let Some(mut raw) = handle
-            .client()
-            .find(&Request::get(Api::Tpu, &handle.link()))
-            .await?
-        else {
+        let Some(mut raw) = handle.find(Request::get(Api::Tpu, &handle.link())).await? else {
             return Ok(None);
         };
         if raw["state"]["state"] == "ACTIVE" {

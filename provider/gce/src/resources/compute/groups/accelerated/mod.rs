@@ -197,8 +197,7 @@ impl Kind for AcceleratorGroupKind {
 
     async fn fetch(&self, handle: &Handle<'_>) -> Result<Option<Json>> {
         let mut found = handle
-            .client()
-            .find(&Request::get(Api::Compute, &handle.link()))
+            .find(Request::get(Api::Compute, &handle.link()))
             .await?;
         if let Some(group) = found.as_mut().filter(|_| !handle.is_for_delete()) {
             condition::fetch_parts(handle, group).await?;

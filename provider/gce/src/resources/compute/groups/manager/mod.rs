@@ -218,8 +218,7 @@ impl Kind for ManagerKind {
 
     async fn fetch(&self, handle: &Handle<'_>) -> Result<Option<Json>> {
         let Some(mut raw) = handle
-            .client()
-            .find(&Request::get(Api::Compute, &handle.link()))
+            .find(Request::get(Api::Compute, &handle.link()))
             .await?
         else {
             return Ok(None);

@@ -159,12 +159,7 @@ async fn is_namesake(now: &Now<'_>, link: &str, recorded: &Value) -> Result<bool
     if id.is_empty() || now.raw["lastStopTimestamp"].is_null() {
         return Ok(false);
     }
-    match now
-        .handle
-        .client()
-        .find(&Request::get(Api::Compute, link))
-        .await
-    {
+    match now.handle.find(Request::get(Api::Compute, link)).await {
         // What cannot be shown to be ours stays.
         Err(error) if cause_of(&error) == Some(Cause::Permission) => Ok(true),
         found => Ok(found?.is_some_and(|disk| disk["id"] != id)),

@@ -8,7 +8,7 @@ pub mod update;
 
 use anyhow::{Result, bail};
 use google_client::error::{Cause, cause_of};
-use google_client::{Api, Request, links};
+use google_client::links;
 use pulumi_provider::Value;
 use pulumi_provider::model::{Effect, Field};
 use serde_json::{Value as Json, json};
@@ -120,7 +120,7 @@ pub async fn fetch_boot_disk(handle: &Handle<'_>, raw: &mut Json) -> Result<()> 
     let Some(link) = boot.and_then(|disk| disk["source"].as_str()) else {
         return Ok(());
     };
-    raw[RELATED] = match handle.find(link, Request::get(Api::Compute, link)).await {
+    raw[RELATED] = match handle.find_related(link).await {
         // pulumi-gcp gets by without that permission, and so may a role that was made for it.
         Err(error) if cause_of(&error) == Some(Cause::Permission) => {
             json!({ DENIAL: format!("{error:#}") })
