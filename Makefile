@@ -1,6 +1,6 @@
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: bench bench-sdks build debug-build conformance demo lint lint-others lint-rust protocol real-project-test record-terraform schema test test-slow tools
+.PHONY: bench bench-sdks build debug-build conformance demo lint lint-others lint-rust protocol real-project-test record-terraform schema test test-slow test-tools tools
 
 BIN := $(CURDIR)/.tools/bin
 PULUMI_VERSION := v3.245.0
@@ -36,7 +36,7 @@ endif
 	@echo 'Making and destroying a VM and a TPU on the emulator, which takes about 15 seconds.'
 	PATH="$(dir $(PULUMI)):$$PATH" examples/demo.sh
 
-test: debug-build sdk reference tools $(BIN)/importcode .tools/discovery/compute.beta.json $(PYTHON_SDK) $(PEER_SDKS)
+test: debug-build sdk reference test-tools $(BIN)/importcode .tools/discovery/compute.beta.json $(PYTHON_SDK) $(PEER_SDKS)
 	node --test tests/*.test.mjs
 	cargo test --locked --workspace --no-fail-fast
 
@@ -63,7 +63,7 @@ lint-rust:
 	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 
 # The examples are checked against the SDK, so this needs that built.
-lint-others: sdk tools .tools/peer/package/package.json emulator-lint
+lint-others: sdk test-tools .tools/peer/package/package.json emulator-lint
 	cd sdk-gen && test -z "$$(gofmt -l . ../examples)" && go vet $(GO_FLAGS) ./...
 	sdk-gen/vet-examples.sh $(GO_FLAGS)
 	npx eslint --max-warnings 0
@@ -82,7 +82,9 @@ protocol: .tools/python/installed
 	.tools/python/bin/python sdk-gen/protocol/descriptors.py > target/descriptors
 	cargo run --features protocol --bin gce-protocol-gen provider/pulumi/src/rpc < target/descriptors
 
-tools: $(addprefix $(BIN)/,pulumi pulumi-language-nodejs pulumi-language-go pulumi-language-java)
+test-tools: $(BIN)/pulumi $(BIN)/pulumi-language-nodejs
+
+tools: test-tools $(BIN)/pulumi-language-go $(BIN)/pulumi-language-java
 
 $(BIN)/pulumi: sdk-gen/go.mod sdk-gen/go.sum
 	cd sdk-gen && $(GO_BUILD) -o $(BIN)/ github.com/pulumi/pulumi/pkg/v3/cmd/pulumi github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml

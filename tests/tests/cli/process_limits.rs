@@ -72,5 +72,5 @@ async fn a_thousand_creates_at_once_fit_in_500_open_files() {
         .into_iter()
         .for_each(Result::unwrap);
     assert_eq!(cloud.requests_for("disks.insert").await.len(), 1000);
-    assert_eq!(cloud.requests_for("disks.get").await.len(), 1000);
+    assert!(disks.iter().all(|disk| disk.output("diskId").is_string()));
 }
