@@ -7,7 +7,7 @@ import resource
 import statistics
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
@@ -97,15 +97,16 @@ def main() -> None:
             for kind in (kinds if vms else kinds[:1])
             for sample in alone(kind, life, vms)
         ]
-        cases: dict[str, Callable[[], list[str]]] = {
+        cases: dict[str, Callable[[], Iterable[str]]] = {
             "tls": lambda: [report.over_tls(alone(PulumiOverTls, life, 100))],
             "group": lambda: [alone(Pulumi, group.measure)],
             "mixed": lambda: [alone(Pulumi, limits.mixed_refresh, OPERATION)],
-            "quotas": lambda: [alone(kind, limits.under_quotas, options.minute, OPERATION) for kind in kinds],
+            "quotas": lambda: (alone(kind, limits.under_quotas, options.minute, OPERATION) for kind in kinds),
             "scale": lambda: [alone(Pulumi, limits.at_scale, vms) for vms in (1000, 10_000)],
         }
         for case in filter(None, options.cases.split(",")):
-            print(*cases[case](), sep="\n", flush=True)
+            for line in cases[case]():
+                print(line, flush=True)
 
     results = ROOT / "target/bench"
     results.mkdir(exist_ok=True)

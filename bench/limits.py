@@ -25,7 +25,12 @@ def logged(emulator: Emulator) -> list[Json]:
 def under_quotas(engine: Engine, emulator: Emulator, minute: float, operation: float) -> str:
     logged(emulator)
     emulator.call("PUT", "/emulator/rate-quotas", {"minuteSeconds": minute})
-    engine.run("up", PARALLEL, FLEET | {"VMS": "1000"})
+    try:
+        engine.run("up", PARALLEL, FLEET | {"VMS": "1000"})
+    except SystemExit as failure:
+        if "rateLimitExceeded" not in str(failure):
+            raise
+        return f"{engine.name} gave up on a rate quota's refusal after {span(logged(emulator)):.0f} s."
     groups = emulator.call("GET", "/emulator/rate-quotas")["groups"]
     emulator.call("DELETE", "/emulator/rate-quotas")
     requests = logged(emulator)

@@ -15,12 +15,7 @@ import (
 //go:embed pom.xml.template
 var pom string
 
-const (
-	computeVm = "src/main/java/pulumi/gce/components/ComputeVm.java"
-	utilities = "src/main/java/pulumi/gce/Utilities.java"
-)
-
-var versionArgument = regexp.MustCompile(`(?m)^ +getVersion\(\)`)
+const computeVm = "src/main/java/pulumi/gce/components/ComputeVm.java"
 
 var idOutput = regexp.MustCompile(`return (Codegen\.optional\(this\.)id_?\);`)
 
@@ -32,17 +27,11 @@ func generateJava(pkg *schema.Package) (map[string][]byte, error) {
 	}
 	maps.DeleteFunc(files, func(name string, _ []byte) bool { return path.Ext(name) == ".gradle" })
 	files["pom.xml"] = fmt.Appendf(nil, pom, pkg.Version)
-	const resources = "src/main/resources/pulumi/gce/"
-	files[resources+"version.txt"] = []byte(pkg.Version.String())
-	files[resources+"plugin.json"], err = json.Marshal(map[string]any{
+	files["src/main/resources/pulumi/gce/version.txt"] = []byte(pkg.Version.String())
+	// Pulumi looks for the plugins that a program needs only under com/.
+	files["src/main/resources/com/pulumi/gce/plugin.json"], err = json.Marshal(map[string]any{
 		"resource": true, "name": pkg.Name, "version": pkg.Version.String(), "server": pkg.PluginDownloadURL,
 	})
-	// The generator gives the plugin's address to resources only, so a function would ask for another provider.
-	if url := pkg.PluginDownloadURL; url != "" {
-		files[utilities] = versionArgument.ReplaceAllFunc(files[utilities], func(found []byte) []byte {
-			return fmt.Appendf(nil, "%s, %q", found, url)
-		})
-	}
 	// Pulumi's Java runtime fills in `id` only on custom resources.
 	if !idOutput.Match(files[computeVm]) {
 		return nil, fmt.Errorf("%s no longer matches %s", computeVm, idOutput)

@@ -21,6 +21,17 @@ enum Group {
 }
 
 impl Group {
+    /// As Google's refusals name it. Terraform's provider reads their words.
+    fn title(self) -> &'static str {
+        match self {
+            Group::Default => "Queries",
+            Group::ReadRequests => "Read requests",
+            Group::ListRequests => "List requests",
+            Group::OperationReadRequests => "Operation read requests",
+            Group::HeavyWeightReadRequests => "Heavy-weight read requests",
+        }
+    }
+
     fn of(method: &str) -> Group {
         match path::name(&method.replace('.', "/")) {
             "wait" | "aggregatedList" => Group::HeavyWeightReadRequests,
@@ -137,8 +148,11 @@ impl Rates {
             "compute.googleapis.com/{}{ending}",
             json!(group).as_str().unwrap_or_default()
         );
-        let message =
-            format!("Quota exceeded for quota metric '{metric}' and its limit per minute.");
+        let (title, reach) = (group.title(), ending.replace('_', " "));
+        let message = format!(
+            "Quota exceeded for quota metric '{title}' and limit '{title} per minute{reach}' of service 'compute.googleapis.com' for consumer 'project:{}'.",
+            path::project(resource)
+        );
         let metadata =
             json!({"quota_metric": metric, "quota_limit_value": quotas.limit(group).to_string()});
         Err(refusal(&message, "RATE_LIMIT_EXCEEDED", metadata))
