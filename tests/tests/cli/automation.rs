@@ -4,7 +4,7 @@ use gce_tests::*;
 use tokio::process::Command;
 
 use crate::migrating::in_place_of_the_peer;
-use crate::stack::{Stack, emulator};
+use crate::stack::{Stack, emulator, stdout_of};
 
 const EXAMPLE: &str = "examples/automation-ts";
 
@@ -25,16 +25,8 @@ async fn an_inline_program_runs_as_gce_and_as_gcp() {
             .current_dir(stack.program())
             .env_clear()
             .envs(&stack.environment);
-        let output = node.output().await.unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        assert_says!(
-            String::from_utf8_lossy(&output.stdout),
-            "/instances/worker-"
-        );
+
+        assert_says!(stdout_of(&mut node).await, "/instances/worker-");
         assert_eq!(
             cloud.writes().await,
             ["instances.insert", "instances.delete"]

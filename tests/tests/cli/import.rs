@@ -3,7 +3,7 @@
 use gce_tests::*;
 use tokio::process::Command;
 
-use crate::stack::{Stack, emulator, provider_binary};
+use crate::stack::{Stack, emulator, provider_binary, stdout_of};
 
 /// One of each kind that describes the same thing as another, and so is never discovered.
 async fn add_alternative_kinds(cloud: &Cloud, listed: &mut Json) {
@@ -36,13 +36,7 @@ impl Stack {
             .current_dir(self.program())
             .env_clear()
             .envs(&self.environment);
-        let output = command.output().await.unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        serde_json::from_slice(&output.stdout).unwrap()
+        serde_json::from_str(&stdout_of(&mut command).await).unwrap()
     }
 
     /// Imports the file, and makes the printed YAML the program.
@@ -90,19 +84,11 @@ async fn a_project_made_by_hand_in_yaml_typescript_and_python() {
     );
     for (runtime, file) in [("nodejs", "index.ts"), ("python", "__main__.py")] {
         let mut print = Command::new(root().join(".tools/bin/importcode"));
-        let printed = print
+        print
             .arg(runtime)
             .arg(root().join("schema.json"))
-            .arg(folder.join("state.json"))
-            .output()
-            .await
-            .unwrap();
-        assert!(
-            printed.status.success(),
-            "{}",
-            String::from_utf8_lossy(&printed.stderr)
-        );
-        std::fs::write(folder.join(file), printed.stdout).unwrap();
+            .arg(folder.join("state.json"));
+        std::fs::write(folder.join(file), stdout_of(&mut print).await).unwrap();
         std::fs::write(folder.join("Pulumi.yaml"), format!("{header} {runtime}\n")).unwrap();
         // With the types checked.
         stack.environment.remove("PULUMI_NODEJS_TRANSPILE_ONLY");

@@ -9,26 +9,15 @@ use gce_tests::*;
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use crate::stack::{Stack, emulator, provider_binary};
+use crate::stack::{Stack, emulator, provider_binary, stdout_of};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// With the caller's environment, which says where packages come from.
 async fn shell(folder: &Path, script: &str) -> String {
-    let output = Command::new("bash")
-        .args(["-ec", script])
-        .env("ROOT", root())
-        .current_dir(folder)
-        .output()
-        .await
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{script}:\n{}{}",
-        String::from_utf8_lossy(&output.stdout),
-        String::from_utf8_lossy(&output.stderr)
-    );
-    String::from_utf8(output.stdout).unwrap()
+    let mut bash = Command::new("bash");
+    bash.args(["-ec", script]).env("ROOT", root());
+    stdout_of(bash.current_dir(folder)).await
 }
 
 /// What `make dist` writes, but from the debug build, and the address at which it is served.

@@ -6,20 +6,12 @@ use std::path::Path;
 use gce_tests::*;
 use tokio::process::Command;
 
-use crate::stack::{Stack, emulator, provider_binary};
+use crate::stack::{Stack, emulator, provider_binary, stdout_of};
 
 async fn drop_in(stack: &Stack, verb: &str) {
-    let output = Command::new(provider_binary())
-        .args(["drop-in", verb])
-        .current_dir(stack.program())
-        .output()
-        .await
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let mut command = Command::new(provider_binary());
+    command.args(["drop-in", verb]).current_dir(stack.program());
+    stdout_of(&mut command).await;
 }
 
 /// With pulumi-gcp's SDKs, and no plugin but ours.

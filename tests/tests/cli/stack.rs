@@ -196,6 +196,19 @@ impl Stack {
     }
 }
 
+/// Runs a command that must succeed.
+pub async fn stdout_of(command: &mut Command) -> String {
+    let output = command.output().await.unwrap();
+    assert!(
+        output.status.success(),
+        "{:?}:\n{}{}",
+        Vec::from_iter(command.as_std().get_args()),
+        String::from_utf8_lossy(&output.stdout),
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8(output.stdout).unwrap()
+}
+
 pub fn provider_binary() -> PathBuf {
     let test_binary = std::env::current_exe().unwrap();
     test_binary

@@ -3,7 +3,7 @@
 use gce_tests::*;
 use tokio::process::Command;
 
-use crate::stack::{Stack, emulator};
+use crate::stack::{Stack, emulator, stdout_of};
 
 /// Runs OpenTofu in the folder, sealed off from all but the emulator.
 async fn tofu(cloud: &Cloud, folder: &std::path::Path, arguments: &[&str]) -> String {
@@ -11,18 +11,7 @@ async fn tofu(cloud: &Cloud, folder: &std::path::Path, arguments: &[&str]) -> St
     command
         .arg(root().join("emulator/witnesses/tofu_command.py"))
         .arg(format!("http://{}", cloud.host));
-    let output = command
-        .args(arguments)
-        .current_dir(folder)
-        .output()
-        .await
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    String::from_utf8(output.stdout).unwrap()
+    stdout_of(command.args(arguments).current_dir(folder)).await
 }
 
 #[tokio::test]
