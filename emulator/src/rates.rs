@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::error::{Error, Result, ensure};
+use crate::faults::error_info;
 use crate::state::path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -97,8 +98,7 @@ pub struct Rates {
 }
 
 fn refusal(message: &str, reason: &str, metadata: Value) -> Error {
-    let detail = json!({"@type": "type.googleapis.com/google.rpc.ErrorInfo", "domain": "googleapis.com", "reason": reason, "metadata": metadata});
-    Error::new(403, "rateLimitExceeded", message).with_detail(detail)
+    Error::new(403, "rateLimitExceeded", message).with_detail(error_info(reason, metadata))
 }
 
 impl Rates {

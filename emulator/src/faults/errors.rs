@@ -46,7 +46,7 @@ fn quota_message(region: &str) -> String {
     format!("Quota 'CPUS' exceeded.  Limit: 24.0 in region {region}.")
 }
 
-fn error_info(reason: &str, metadata: Value) -> Value {
+pub fn error_info(reason: &str, metadata: Value) -> Value {
     json!({
         "@type": "type.googleapis.com/google.rpc.ErrorInfo",
         "domain": "googleapis.com",

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use self::errors::{no_capacity, preempted};
+pub use self::errors::{error_info, no_capacity, preempted};
 use crate::Assumption;
 use crate::error::{Error, Result, ensure};
 use crate::json::{Fields, prune};
